@@ -1,0 +1,1 @@
+"""Who: organisations, members, projects, agents, keys, the Actor and the audit log."""

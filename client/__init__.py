@@ -1,0 +1,1 @@
+"""The cairn command and the agent hook. Speaks HTTP, and imports nothing from the server."""

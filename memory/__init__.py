@@ -1,0 +1,1 @@
+"""What is kept: sessions, entries, observations, revisions and relations."""

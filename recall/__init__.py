@@ -1,0 +1,1 @@
+"""Reading memory back: search, context, session recall and grounding."""
