@@ -1,0 +1,57 @@
+"""A pytest plugin that gives each test process a throwaway Postgres and Valkey, before Django reads its settings."""
+
+import os
+import secrets
+import shutil
+import signal
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from config.local import places, programs
+from config.local.postgres import Postgres
+from config.local.processes import free_port
+from config.local.valkey import Valkey
+from config.problems import OperatorError
+
+# These servers are never restarted, so they can do without durability. The fault tests run their own.
+THROWAWAY = {"fsync": "off", "full_page_writes": "off", "shared_buffers": "128MB", "max_connections": "200"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config):
+    folder = Path(tempfile.mkdtemp(prefix="cairn-test-"))
+    early_config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    (folder / "data").mkdir()
+    os.environ.update(
+        CAIRN_SECRET_KEY=secrets.token_urlsafe(48),
+        CAIRN_DATA_DIR=str(folder / "data"),
+        CAIRN_CACHE_DIR=str(places.cache_dir()),
+    )
+    try:
+        installed = programs.servers()
+        postgres = Postgres(
+            installed, folder / "postgres", port=free_port(), password=secrets.token_hex(16), settings=THROWAWAY
+        )
+        valkey = Valkey(installed, folder, port=free_port(), password=secrets.token_hex(16))
+        os.environ.update(DATABASE_URL=postgres.url, REDIS_URL=valkey.url)
+        if runs_tests(early_config.known_args_namespace):
+            postgres.prepare()
+            for server in (postgres, valkey):
+                early_config.add_cleanup(server.stop)
+                server.start()
+    except OperatorError as error:
+        raise pytest.UsageError(str(error)) from error
+
+
+def runs_tests(options):
+    """False for `--help`, and for the xdist controller, whose workers start servers of their own."""
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        return True
+    return not (options.help or options.version or getattr(options, "numprocesses", None))
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "browser: drives Chromium, which must be on PATH")
