@@ -1,0 +1,56 @@
+"""The audit log. A write records its event in its own transaction, so neither exists without the other."""
+
+from datetime import datetime
+from typing import Any
+
+import orjson
+from django.db import connection
+from django.db.models import Q, QuerySet
+
+from accounts.actor import Actor
+from accounts.models import AuditEvent
+from accounts.projects.lookup import find_project_id
+
+
+def record(actor: Actor, action: str, target: object = "", *, project_id: int | None = None, **details: Any) -> None:
+    """`action` reads like `observation.created`. `details` holds ids, names and counts, never a memory's text."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            """INSERT INTO accounts_auditevent
+               (organization_id, action, actor, member_id, key_id, project_id, target, details, created_at)
+               VALUES (%s, %s, %s, %s, %s, %s, %s, %s, clock_timestamp())""",
+            [
+                actor.organization_id,
+                action,
+                actor.label,
+                actor.member_id,
+                actor.key_id,
+                project_id,
+                str(target),
+                orjson.dumps(details).decode(),
+            ],
+        )
+
+
+def list_events(
+    actor: Actor,
+    *,
+    action: str | None = None,
+    by: str | None = None,
+    key: int | None = None,
+    project: str | None = None,
+    target: str | None = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
+) -> QuerySet[AuditEvent]:
+    """Newest first. `action` is a whole action, or its first word (`observation`)."""
+    actor.require("admin")
+    events = AuditEvent.objects.filter(organization_id=actor.organization_id).order_by("-id")
+    if actor.is_limited:
+        events = events.filter(project_id__in=actor.projects)
+    if action:
+        events = events.filter(Q(action=action) | Q(action__startswith=f"{action}."))
+    if project:
+        events = events.filter(project_id=find_project_id(actor, project) or 0)
+    filters = {"actor__iexact": by, "key_id": key, "target": target, "created_at__gte": since, "created_at__lte": until}
+    return events.filter(**{lookup: value for lookup, value in filters.items() if value is not None})

@@ -1,0 +1,51 @@
+from django.db import models
+from django.utils import timezone
+
+from accounts.tenancy import TenantRow, same_tenant
+
+
+class Project(TenantRow):
+    name = models.TextField()
+    # Open: every member but guests. Otherwise admins and the listed members.
+    is_open = models.BooleanField(default=True)
+    # The organisation's own project, which joins every briefing and search.
+    is_shared = models.BooleanField(default=False)
+    captures_prompts = models.BooleanField(default=False)
+    records_questions = models.BooleanField(default=True)
+    default_branch = models.TextField(default="", blank=True)
+    last_session_number = models.IntegerField(default=0)
+    last_task_number = models.IntegerField(default=0)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["organization", "name"], name="project_name_unique"),
+            models.UniqueConstraint(
+                fields=["organization"], condition=models.Q(is_shared=True), name="project_one_shared"
+            ),
+        ]
+
+
+class ProjectAlias(TenantRow):
+    """Another name for a project, or one of its git remotes. Both are stored normalised."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="aliases", db_constraint=False)
+    name = models.TextField()
+    is_remote = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["organization", "name"], name="projectalias_name_unique"),
+            *same_tenant("project"),
+        ]
+
+
+class ProjectMember(TenantRow):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="listed", db_constraint=False)
+    member = models.ForeignKey("accounts.Membership", models.CASCADE, related_name="listed", db_constraint=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["organization", "member", "project"], name="projectmember_unique"),
+            *same_tenant("project", "member"),
+        ]

@@ -1,0 +1,1 @@
+"""Projects: their names, finding them, and changing them."""

@@ -1,0 +1,60 @@
+"""What makes a table a tenant's: an organisation on every row, and foreign keys that include it."""
+
+from typing import Any
+
+from django.db import models
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
+
+
+class TenantRow(models.Model):
+    organization = models.ForeignKey(
+        "accounts.Organization", on_delete=models.CASCADE, related_name="+", db_index=False
+    )
+
+    class Meta:
+        abstract = True
+
+
+class SameTenant(models.BaseConstraint):
+    """A foreign key on (organization_id, column), so that the database refuses a row that crosses tenants.
+
+    Django has no composite foreign keys. The field itself is declared with `db_constraint=False`.
+    """
+
+    def __init__(self, *, field: str, name: str) -> None:
+        super().__init__(name=name)
+        self.field = field
+
+    def constraint_sql(self, model: Any, schema_editor: Any) -> Any:
+        # Deferred, because the table referred to may be made later in the same migration.
+        schema_editor.deferred_sql.append(self.create_sql(model, schema_editor))
+
+    def create_sql(self, model: Any, schema_editor: BaseDatabaseSchemaEditor | None) -> Any:
+        field = model._meta.get_field(self.field)
+        target = field.related_model._meta.db_table
+        return (
+            f'CREATE UNIQUE INDEX IF NOT EXISTS "{target}_tenant_id" ON "{target}" (id, organization_id); '
+            f'ALTER TABLE "{model._meta.db_table}" ADD CONSTRAINT "{self.name}" '
+            f'FOREIGN KEY ("{field.column}", organization_id) REFERENCES "{target}" (id, organization_id) '
+            "DEFERRABLE INITIALLY DEFERRED"
+        )
+
+    def remove_sql(self, model: Any, schema_editor: BaseDatabaseSchemaEditor | None) -> Any:
+        return f'ALTER TABLE "{model._meta.db_table}" DROP CONSTRAINT "{self.name}"'
+
+    def validate(self, *args: Any, **kwargs: Any) -> None:
+        """Only the database checks this constraint."""
+
+    def deconstruct(self) -> Any:
+        path, args, kwargs = super().deconstruct()
+        return path, args, {**kwargs, "field": self.field}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, SameTenant) and (self.name, self.field) == (other.name, other.field)
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.field))
+
+
+def same_tenant(*fields: str) -> list[models.BaseConstraint]:
+    return [SameTenant(field=field, name=f"%(class)s_{field}_same_tenant") for field in fields]

@@ -1,0 +1,5 @@
+from memory.models import search_index as search_index
+from memory.models.observations import Observation, Relation, Revision, Tombstone
+from memory.models.sessions import Entry, EntryReference, Session
+
+__all__ = ["Entry", "EntryReference", "Observation", "Relation", "Revision", "Session", "Tombstone"]

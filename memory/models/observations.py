@@ -1,0 +1,174 @@
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from accounts.tenancy import TenantRow, same_tenant
+from memory.models.authorship import AuthoredRow, ScopedRow
+
+
+class ObservationText(models.Model):
+    """The part of an observation that a writer can change, and that each revision keeps."""
+
+    type = models.TextField(default="manual")
+    title = models.TextField(default="")
+    content = models.TextField(default="")
+    topic_path = models.TextField(default="")
+    topic_key = models.TextField(default="")
+    tags = ArrayField(models.TextField(), default=list)
+    files = ArrayField(models.TextField(), default=list)
+    metadata = models.JSONField(default=dict)
+
+    class Meta:
+        abstract = True
+
+
+TEXT_FIELDS = ("type", "title", "content", "topic_path", "topic_key", "tags", "files", "metadata")
+OUTSIDE_IDS = ("external_id", "sync_id", "item_id", "file_name")
+
+
+class Observation(ScopedRow, ObservationText):
+    """One remembered thing: an engram observation, a ztlctl item or a ContextLattice file."""
+
+    session = models.ForeignKey(
+        "memory.Session", models.DO_NOTHING, related_name="observations", db_constraint=False, db_index=False
+    )
+    tool_name = models.TextField(default="")
+
+    # Ids from outside. Every row has a sync_id, which is its identity in exports.
+    external_id = models.TextField(default="")
+    sync_id = models.TextField()
+    item_id = models.TextField(default="")  # ztlctl: ztl_…, ref_… or TASK-n
+    file_name = models.TextField(default="")  # ContextLattice
+
+    # What only ztlctl's items have: subtype, status, maturity, priority, url, aliases and the like.
+    attributes = models.JSONField(default=dict)
+
+    # Of type, title and content, with case and white space folded: equal for exact repeats.
+    fingerprint = models.BigIntegerField()
+    revision_count = models.IntegerField(default=1)
+    duplicate_count = models.IntegerField(default=1)
+    created_at = models.DateTimeField(default=timezone.now)
+    updated_at = models.DateTimeField(default=timezone.now)
+    last_seen_at = models.DateTimeField(null=True)
+    deleted_at = models.DateTimeField(null=True)
+    # When it last changed in a way that its readers must hear of: new text, replaced, deleted or restored.
+    corrected_at = models.DateTimeField(null=True)
+
+    branch = models.TextField(default="")
+    commit = models.TextField(default="")
+    is_unmerged = models.BooleanField(default=False)
+    pinned_at = models.DateTimeField(null=True)
+    expires_at = models.DateTimeField(null=True)
+    held_at = models.DateTimeField(null=True)  # waiting for approval
+    stale_since = models.DateTimeField(null=True)
+    confirmed_at = models.DateTimeField(null=True)  # by anyone: changes to its files before then are accounted for
+    confirmed_by = models.TextField(default="")  # the person who confirmed this text, if one did
+    feedback = models.FloatField(default=0)  # within -1..1
+    replaced_by = models.ForeignKey(
+        "self", models.SET_NULL, null=True, related_name="+", db_constraint=False, db_index=False
+    )
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["project", "-created_at", "-id"], name="observation_newest"),
+            models.Index(fields=["session", "created_at", "id"], name="observation_in_session"),
+            models.Index(fields=["project", "fingerprint"], name="observation_fingerprint"),
+            models.Index(fields=["project", "topic_key"], condition=~Q(topic_key=""), name="observation_topic_key"),
+            models.Index(
+                fields=["owner", "-created_at"], condition=Q(owner__isnull=False), name="observation_personal"
+            ),
+            models.Index(fields=["project"], condition=Q(pinned_at__isnull=False), name="observation_pinned"),
+            models.Index(fields=["expires_at"], condition=Q(expires_at__isnull=False), name="observation_expiring"),
+            models.Index(fields=["replaced_by"], condition=Q(replaced_by__isnull=False), name="observation_replaced"),
+            models.Index(
+                fields=["organization", "corrected_at"],
+                condition=Q(corrected_at__isnull=False),
+                name="observation_corrected",
+            ),
+        ]
+        constraints = [
+            *(
+                models.UniqueConstraint(
+                    fields=["project", column, "organization", "owner"],
+                    condition=~Q(**{column: ""}),
+                    nulls_distinct=False,
+                    name=f"observation_{column}_unique",
+                )
+                for column in OUTSIDE_IDS
+            ),
+            *same_tenant("project", "session", "author", "owner", "key", "replaced_by"),
+        ]
+
+    @property
+    def note_id(self) -> str:
+        """The id that session recall lists, and `get_document` takes."""
+        return self.item_id or str(self.pk)
+
+
+class Revision(AuthoredRow, ObservationText):
+    """One write to an observation, with the text as that write left it. The newest is the current text."""
+
+    class Action(models.TextChoices):
+        CREATED = "created"
+        UPDATED = "updated"
+        DELETED = "deleted"
+        RESTORED = "restored"
+
+    observation = models.ForeignKey(
+        Observation, models.CASCADE, related_name="revisions", db_constraint=False, db_index=False
+    )
+    number = models.IntegerField()
+    action = models.TextField(choices=Action.choices)
+    # The session that the writer worked in. No foreign key: it may be in a project that is deleted later.
+    session_id = models.BigIntegerField(null=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["observation", "id"], name="revision_history"),
+            models.Index(fields=["organization", "created_at"], name="revision_recent"),
+        ]
+        constraints = same_tenant("observation", "author", "key")
+
+
+class Relation(AuthoredRow):
+    """A link from one observation to another.
+
+    `kind` is `pending` until someone judges a pair that looked alike, then one of engram's verdicts
+    (`supersedes`, `conflicts_with`, `related`, …); or it is the name of a ztlctl link, with `is_link` set.
+    A held change `proposes` its text for the memory that it would change.
+    """
+
+    PENDING = "pending"
+    PROPOSES = "proposes"
+    SUPERSEDES = "supersedes"
+    CONFLICTS = "conflicts_with"
+    NOT_CONFLICT = "not_conflict"
+    VERDICTS = ("related", "compatible", "scoped", CONFLICTS, SUPERSEDES, NOT_CONFLICT)
+
+    source = models.ForeignKey(Observation, models.CASCADE, related_name="relations_out", db_constraint=False)
+    target = models.ForeignKey(Observation, models.CASCADE, related_name="relations_in", db_constraint=False)
+    sync_id = models.TextField()
+    kind = models.TextField()
+    is_link = models.BooleanField(default=False)
+    reason = models.TextField(default="")
+    evidence = models.TextField(default="")
+    confidence = models.FloatField(null=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    updated_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["organization", "sync_id", "source"], name="relation_sync_id_unique"),
+            *same_tenant("source", "target", "author", "key"),
+        ]
+
+
+class Tombstone(TenantRow):
+    """A hash of an erased row's identity, so that no import revives it."""
+
+    digest = models.CharField(max_length=64)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["organization", "digest"], name="tombstone_unique")]

@@ -1,0 +1,1 @@
+"""Derived rows that search reads."""

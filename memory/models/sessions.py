@@ -1,0 +1,99 @@
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from accounts.tenancy import TenantRow, same_tenant
+from memory.models.authorship import AuthoredRow, ScopedRow
+
+
+class Session(AuthoredRow):
+    project = models.ForeignKey(
+        "accounts.Project", models.CASCADE, related_name="+", db_constraint=False, db_index=False
+    )
+    # The n of LOG-n. Manual sessions have none.
+    number = models.IntegerField(null=True)
+    # The client's own id for the session.
+    external_id = models.TextField(default="")
+    # A `manual-save…` session only holds what named no session. It is never active.
+    is_manual = models.BooleanField(default=False)
+    # Opened by ztlctl's `start`, which allows one at a time for each key and project.
+    is_exclusive = models.BooleanField(default=False)
+    topic = models.TextField(default="")
+    summary = models.TextField(default="")
+    directory = models.TextField(default="")
+    started_at = models.DateTimeField(default=timezone.now)
+    last_active_at = models.DateTimeField(default=timezone.now)
+    ended_at = models.DateTimeField(null=True)
+    overlaps_owed = models.BooleanField(default=False)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["project", "-started_at"], name="session_started"),
+            models.Index(fields=["project", "-last_active_at"], name="session_recent"),
+            models.Index(fields=["project", "key"], condition=Q(ended_at=None, is_manual=False), name="session_active"),
+        ]
+        constraints = [
+            models.UniqueConstraint(fields=["project", "number", "organization"], name="session_number_unique"),
+            models.UniqueConstraint(
+                fields=["external_id", "organization", "project"],
+                condition=~Q(external_id=""),
+                name="session_external_id_unique",
+            ),
+            *same_tenant("project", "author", "key"),
+        ]
+
+    @property
+    def log_id(self) -> str:
+        """`LOG-0001`, or a manual session's own name."""
+        return self.external_id if self.number is None else f"LOG-{self.number:04d}"
+
+    @property
+    def client_id(self) -> str:
+        """The id that the session's client knows it by."""
+        return self.external_id or self.log_id
+
+    @property
+    def status(self) -> str:
+        return "active" if self.ended_at is None and not self.is_manual else "closed"
+
+
+class Entry(ScopedRow):
+    """One line of a session's log, or a prompt. Its project is its session's, except for an imported prompt."""
+
+    PROMPT = "prompt"
+
+    session = models.ForeignKey(Session, models.CASCADE, related_name="entries", db_constraint=False, db_index=False)
+    sync_id = models.TextField()
+    type = models.TextField(default="log_entry")
+    subtype = models.TextField(default="")
+    summary = models.TextField()
+    detail = models.TextField(default="")
+    cost = models.BigIntegerField(default=0)
+    pinned = models.BooleanField(default=False)
+    metadata = models.JSONField(default=dict)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["session", "created_at"], name="entry_in_session"),
+            models.Index(fields=["owner", "-created_at"], condition=Q(owner__isnull=False), name="entry_personal"),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["project", "sync_id", "organization", "owner"],
+                nulls_distinct=False,
+                name="entry_sync_id_unique",
+            ),
+            *same_tenant("project", "session", "author", "owner", "key"),
+        ]
+
+
+class EntryReference(TenantRow):
+    entry = models.ForeignKey(Entry, models.CASCADE, related_name="references", db_constraint=False, db_index=False)
+    observation = models.ForeignKey("memory.Observation", models.CASCADE, related_name="+", db_constraint=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["entry", "observation", "organization"], name="entryreference_unique"),
+            *same_tenant("entry", "observation"),
+        ]
