@@ -1,0 +1,1 @@
+"""Which session received which memory."""
