@@ -1,1 +1,5 @@
 """The cairn command and the agent hook. Speaks HTTP, and imports nothing from the server."""
+
+VERSION = "0.1.0"
+# What the command needs when it is installed without the server. The hook needs none of it.
+REQUIREMENTS = ("rich>=13", "tomlkit>=0.13", "typer>=0.15")

@@ -1,0 +1,121 @@
+"""Tell the server how the default branch has moved: which files changed, and which branches were merged."""
+
+import re
+from datetime import UTC, datetime
+from itertools import islice
+
+from client.api import API, Server
+from client.repository import Repository, git
+from client.settings import Settings
+from client.storage import fingerprint, read_state, write_private
+
+MAX_COMMITS = 2_000
+CHANGES_PER_REQUEST = 1_000
+MAX_BRANCHES = 200
+SQUASH_BRANCHES, SQUASH_COMMITS = 20, 200
+MERGE_SUBJECT = re.compile(
+    r"Merge pull request #\d+ from [^/\s]+/(\S+)"
+    r"|Merge remote-tracking branch '[^/']+/([^']+)'"
+    r"|Merge branch '([^']+)'"
+    r"|Merged in (\S+) \(pull request"
+    r"|merge (?:origin/)?(\S+): Fast-forward"
+)
+
+
+def report_code_changes(server: Server, settings: Settings, repository: Repository) -> None:
+    """Report what is new since this clone's last report. Repeating a report does no harm."""
+    default, tips = repository.default_branch()
+    marker = settings.state / "reported" / fingerprint(settings.key, settings.project, str(repository.root))
+    reported = read_state(marker)
+    if not tips or reported.get("tips") == tips:
+        return
+    span = new_commits(tips, reported.get("tips", []))
+    changes = iter(changed_files(repository, span).items())
+    report = {
+        "project": settings.project,
+        "default_branch": default,
+        "merged_branches": merged_branches(repository, default, tips, span, since=reported.get("at", 0)),
+    }
+    while True:
+        batch = [{"path": path, "changed_at": time} for path, time in islice(changes, CHANGES_PER_REQUEST)]
+        server.post(f"{API}/code-changes", report | {"changes": batch})
+        if len(batch) < CHANGES_PER_REQUEST:
+            break
+    write_private(marker, {"tips": tips, "at": int(datetime.now(UTC).timestamp())})
+
+
+def new_commits(tips: list[str], earlier_tips: list[str]) -> list[str]:
+    """Revision arguments for git. An earlier tip may be gone after a forced push."""
+    return ["--ignore-missing", *tips, *(f"^{tip}" for tip in earlier_tips)]
+
+
+def changed_files(repository: Repository, span: list[str]) -> dict[str, str]:
+    """Each path with the time at which it last changed on the branch itself: for merged work, the merge."""
+    options = ["--first-parent", "-m", "--no-renames", "--name-only", "-z", "--format=%x01%ct", f"-n{MAX_COMMITS}"]
+    latest: dict[str, int] = {}
+    for record in git(repository.root, "log", *options, *span, "--").split("\x01")[1:]:
+        seconds, _, paths = record.partition("\0")
+        for path in filter(None, paths.removeprefix("\n").split("\0")):
+            latest[path] = max(latest.get(path, 0), int(seconds))
+    return {path: datetime.fromtimestamp(seconds, UTC).isoformat() for path, seconds in latest.items()}
+
+
+def merged_branches(repository: Repository, default: str, tips: list[str], span: list[str], since: int) -> list[str]:
+    open_branches = _branches(repository, *(f"--no-merged={tip}" for tip in tips))
+    contained = _branches(repository, *(f"--merged={tip}" for tip in tips))
+    mainline = set(git(repository.root, "rev-list", "--first-parent", *tips).split())
+    # A branch that has no commit of its own yet is contained in the default branch too, but its work is still to come.
+    merged = {name for name, tip in contained.items() if tip not in mainline or _had_commits(repository, name)}
+    merged |= _named_in_merges(repository, default, span, since)
+    merged -= set(open_branches)  # the name is in use again
+    merged |= _squashed(repository, open_branches, tips)
+    return sorted(merged - {default, "HEAD"})[:MAX_BRANCHES]
+
+
+def _branches(repository: Repository, *conditions: str) -> dict[str, str]:
+    """Name and tip, latest first. A branch and its remote copy count as one."""
+    options = ["--sort=-committerdate", f"--count={MAX_BRANCHES}", "--format=%(refname) %(objectname)", *conditions]
+    branches: dict[str, str] = {}
+    for line in filter(None, git(repository.root, "for-each-ref", *options, "refs/heads", "refs/remotes").split("\n")):
+        reference, tip = line.split(" ")
+        branches.setdefault(re.sub(r"^refs/(heads|remotes/[^/]+)/", "", reference), tip)
+    return branches
+
+
+def _had_commits(repository: Repository, branch: str) -> bool:
+    moves = git(repository.root, "log", "--walk-reflogs", "--format=%gs", f"refs/heads/{branch}", "--")
+    return any(move.startswith("commit") for move in moves.split("\n"))
+
+
+def _named_in_merges(repository: Repository, default: str, span: list[str], since: int) -> set[str]:
+    """Branches are often deleted once merged; only the merge's subject or the reflog still has the name."""
+    subjects = git(
+        repository.root, "log", "--merges", "--first-parent", "--format=%s", f"-n{MAX_BRANCHES}", *span, "--"
+    )
+    moves = git(
+        repository.root, "log", "--walk-reflogs", "--format=%gs", f"--max-age={since}", f"refs/heads/{default}", "--"
+    )
+    matches = filter(None, map(MERGE_SUBJECT.match, f"{subjects}\n{moves}".split("\n")))
+    return {name for match in matches for name in match.groups() if name}
+
+
+def _squashed(repository: Repository, open_branches: dict[str, str], tips: list[str]) -> set[str]:
+    """Branches whose whole change is one commit of the default branch, or whose commits were rebased onto it."""
+    if not open_branches:
+        return set()
+    plain = ["--no-ext-diff", "--no-textconv", "--no-color"]
+    landed = _patch_ids(repository, git(repository.root, "log", "-p", *plain, f"-n{SQUASH_COMMITS}", *tips, "--"))
+    squashed = set()
+    for name, tip in islice(open_branches.items(), SQUASH_BRANCHES):
+        base = git(repository.root, "merge-base", tip, *tips)
+        if not base:
+            continue
+        whole = git(repository.root, "diff", *plain, base, tip, "--")
+        each = git(repository.root, "log", "-p", *plain, f"-n{SQUASH_COMMITS}", f"{base}..{tip}", "--")
+        if any((ids := _patch_ids(repository, patches)) and ids <= landed for patches in (whole, each)):
+            squashed.add(name)
+    return squashed
+
+
+def _patch_ids(repository: Repository, patches: str) -> set[str]:
+    return set(git(repository.root, "patch-id", "--stable", stdin=f"{patches}\n").split()[::2])

@@ -1,0 +1,163 @@
+"""`cairn save`, `search`, `context` and `get`."""
+
+import json
+import sys
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+from client.api import API, given
+from client.commands.invocation import logged_in, options
+from client.commands.output import plain, say, show_fields, succeed, table
+from client.commands.ztlctl import get_item
+from client.errors import ClientError
+from client.settings import load_settings
+
+MAX_INPUT_BYTES = 1_000_000
+SHOWN_FIELDS = (
+    *("id", "project", "type", "scope", "author", "agent", "session", "created_at", "updated_at"),
+    *("topic_path", "topic_key", "tags", "files", "branch", "commit", "expires_at", "metadata"),
+)
+Tags = Annotated[list[str] | None, typer.Option("--tag", "--tags", help="Repeat it for several.")]
+Scope = Annotated[str | None, typer.Option(help="project or personal.")]
+
+
+class Mode(StrEnum):
+    FAST = "fast"
+    BALANCED = "balanced"
+    DEEP = "deep"
+
+
+def save(
+    content: Annotated[str, typer.Argument(help="What to remember; - reads it from standard input.")] = "-",
+    title: Annotated[str | None, typer.Option(help="Default: from the first line.")] = None,
+    kind: Annotated[str | None, typer.Option("--type", help="Such as decision, bugfix or discovery.")] = None,
+    tags: Tags = None,
+    files: Annotated[list[str] | None, typer.Option("--file", "--files", help="A file that it is about.")] = None,
+    scope: Scope = None,
+    topic_path: Annotated[str | None, typer.Option(help="Where it belongs, such as runbooks/release.")] = None,
+    topic_key: Annotated[str | None, typer.Option(help="Saving under the same key again updates it.")] = None,
+    session: Annotated[str | None, typer.Option(help="The session that it belongs to.")] = None,
+    external_id: Annotated[str | None, typer.Option(help="Your own id for it.")] = None,
+    expires_at: Annotated[str | None, typer.Option(help="A date or time after which it no longer holds.")] = None,
+) -> None:
+    """Save a memory, with this folder's branch and commit."""
+    server, settings = logged_in("save")
+    fields = {
+        "project": settings.project,
+        "title": title,
+        "type": kind,
+        "tags": tags,
+        "files": settings.stored_paths(files or []),
+        "scope": scope,
+        "topic_path": topic_path,
+        "topic_key": topic_key,
+        "session": session,
+        "external_id": external_id,
+        "expires_at": expires_at,
+        **load_settings(url=options.url).position_in(options.project),
+    }
+    saved = server.post(f"{API}/observations", given(fields) | {"content": _input() if content == "-" else content})
+    succeed(saved, _show_saved, warnings=saved.pop("warnings", []), ids=[saved["id"]])
+
+
+def search(
+    words: Annotated[list[str], typer.Argument(metavar="QUERY...", help="A question, words or an identifier.")],
+    limit: Annotated[int, typer.Option("--limit", "-n")] = 10,
+    everywhere: Annotated[bool, typer.Option("--all", help="Search every project that you may read.")] = False,
+    kind: Annotated[str | None, typer.Option("--type")] = None,
+    tags: Tags = None,
+    scope: Scope = None,
+    topic_path: Annotated[str | None, typer.Option(help="This topic and all below it.")] = None,
+    author: str | None = None,
+    since: Annotated[str | None, typer.Option(help="A date or time, inclusive.")] = None,
+    until: Annotated[str | None, typer.Option(help="A date or time, inclusive.")] = None,
+    near: Annotated[list[str] | None, typer.Option("--near", "--file", help="Raise memories about this file.")] = None,
+    mode: Mode | None = None,
+) -> None:
+    """Search this project's memories; outside a repository, every project's."""
+    server, settings = logged_in("search")
+    fields = {
+        "project": "*" if everywhere else settings.project or "*",
+        "limit": limit,
+        "type": kind,
+        "tags": tags,
+        "scope": scope,
+        "topic_path": topic_path,
+        "author": author,
+        "since": since,
+        "until": until,
+        "near_files": settings.stored_paths(near or []),
+        "retrieval_mode": mode,
+    }
+    found = server.post(f"{API}/search", given(fields) | {"query": " ".join(words)})
+    succeed(found, _show_results, warnings=found["warnings"], ids=[row["id"] for row in found["results"]])
+
+
+def context(scope: Scope = None, limit: Annotated[int | None, typer.Option("--limit", "-n")] = None) -> None:
+    """Show the latest sessions and memories."""
+    server, settings = logged_in("context")
+    recent = server.get(f"{API}/context", project=settings.project, scope=scope, limit=limit)
+    ids = [row["id"] for row in recent["observations"]]
+    succeed(recent, lambda _: say(recent["context"]), warnings=recent["warnings"], ids=ids)
+
+
+def get(identifier: Annotated[str, typer.Argument(metavar="ID", help="Any id that Cairn has shown.")]) -> None:
+    """Show one memory, note or session in full."""
+    number = identifier.strip().removeprefix("#")
+    if not (number.isascii() and number.isdigit()):
+        get_item(identifier)
+        return
+    server, _ = logged_in("get")
+    succeed(server.get(f"{API}/observations/{number}"), _show_memory, ids=[number])
+
+
+def _input() -> str:
+    if sys.stdin.isatty():
+        raise ClientError('Give the text to save: cairn save "Deploys need the VPN.", or pipe it in.')
+    content = sys.stdin.buffer.read(MAX_INPUT_BYTES + 1)
+    if len(content) > MAX_INPUT_BYTES:
+        raise ClientError("The input is too long: a memory holds at most 100,000 characters.")
+    try:
+        return content.decode(json.detect_encoding(content)).replace("\r\n", "\n")
+    except UnicodeDecodeError as error:
+        raise ClientError(f"The input is not UTF-8 or UTF-16 text (byte {error.start}). Save it as UTF-8.") from None
+
+
+def _show_saved(saved: dict[str, Any]) -> None:
+    say(f"#{saved['id']} {saved['outcome']} in {saved['project']}: {saved['title']}")
+    if candidates := saved.get("candidates"):
+        say("It resembles, and may replace:")
+        table(["Id", "Title"], ([row["id"], row["title"]] for row in candidates))
+
+
+def _show_results(found: dict[str, Any]) -> None:
+    rows = found["results"]
+    if not rows:
+        say("Nothing was found.")
+        return
+    spans_projects = len({row["project"] for row in rows}) > 1
+    table(
+        ["Id", "Score", "Memory", "Saved"],
+        (
+            [
+                row["id"],
+                f"{row['score']:.2f}{' weak' if row['weak'] else ''}",
+                plain(row["title"], "bold") + plain(_excerpt(row)),
+                "\n".join([row["created_at"][:10], row["author"] or "", *([row["project"]] if spans_projects else [])]),
+            ]
+            for row in rows
+        ),
+    )
+
+
+def _excerpt(row: dict[str, Any]) -> str:
+    text = " ".join(row["summary"].removeprefix(row["title"]).split())
+    return f"\n{text[:240]}{'…' if len(text) > 240 else ''}" if text else ""
+
+
+def _show_memory(memory: dict[str, Any]) -> None:
+    say(memory["title"], "bold")
+    say(f"\n{memory['content']}\n")
+    show_fields({name: memory.get(name) for name in SHOWN_FIELDS})

@@ -1,0 +1,185 @@
+"""The changes that connect one agent, each a pair of functions on a file's text: put Cairn in, take Cairn out."""
+
+import json
+import os
+import re
+import shlex
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import tomlkit
+from tomlkit.items import InlineTable
+
+from client.connecting import jsonc
+from client.snippets import AGENTS, SERVER_NAME, VSCODE_KEY_INPUT, Via, hook_entries, server_entry
+
+# However the command was spelled on the machine that connected: `cairn`, a path to it, or the client's own file.
+OUR_HOOK = re.compile(r"""(?:\bcairn(?:\.exe)?|\bclient[/\\]__main__\.py)['"]? hook\b""")
+PLUGIN_MARK = "// Written by `cairn connect opencode`"
+
+
+class Target(NamedTuple):
+    """What the configuration points at."""
+
+    url: str = ""
+    project: str = ""
+    hook_project: str = ""
+    """Set only where the hook could not work the project out from the git remote."""
+    via: Via = "command"
+    command: tuple[str, ...] = ("cairn",)
+    hooks: bool = True
+
+
+class Edit(NamedTuple):
+    path: Path
+    add: Callable[[str], str]
+    remove: Callable[[str], str]
+
+
+def edits_for(agent: str, root: Path, target: Target) -> list[Edit]:
+    known = AGENTS[agent]
+    entry = server_entry(agent, target.url, target.project, target.via, target.command)
+    path = _servers_path(agent, root)
+    if agent == "codex":
+        edits = [Edit(path, partial(_add_toml_server, entry), _remove_toml_server)]
+    else:
+        place = (known.servers_key, SERVER_NAME)
+        edits = [Edit(path, partial(_add_json_server, place, entry), partial(_remove_json, place))]
+    if agent == "vscode":
+        edits.append(Edit(path, _add_key_input if target.via == "key" else _remove_key_input, _remove_key_input))
+    if not known.hooks_file:
+        return edits
+    words = [*target.command, "hook", agent, *(["--project", target.hook_project] if target.hook_project else [])]
+    if agent == "opencode":
+        add, remove = partial(_add_plugin, words), _remove_plugin
+    else:
+        add, remove = partial(_add_hooks, agent, shlex.join(words)), _remove_hooks
+    return [*edits, Edit(root / known.hooks_file, add if target.hooks else remove, remove)]
+
+
+def _servers_path(agent: str, root: Path) -> Path:
+    name = AGENTS[agent].servers_file
+    if agent == "opencode" and (root / "opencode.jsonc").exists():
+        return root / "opencode.jsonc"
+    if agent != "claude-desktop":
+        return root / name
+    folders = {"darwin": Path.home() / "Library" / "Application Support", "win32": os.environ.get("APPDATA")}
+    return Path(
+        folders.get(sys.platform) or os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "Claude", name
+    )
+
+
+def _as_json(text: str) -> str:
+    """An empty file, or one with nothing but comments, gets an object to add to."""
+    if not jsonc.BLANK.fullmatch(text):
+        return text
+    return f"{text.rstrip()}\n{{}}\n".lstrip()
+
+
+def _lookup(text: str, *path: str) -> Any:
+    value = jsonc.loads(_as_json(text))
+    for name in path:
+        value = value.get(name) if isinstance(value, dict) else None
+    return value
+
+
+def _add_json_server(place: tuple[str, str], entry: dict[str, Any], text: str) -> str:
+    return jsonc.put(_as_json(text), place, entry)
+
+
+def _remove_json(place: tuple[str, str], text: str) -> str:
+    return text if _lookup(text, *place) is None else jsonc.remove(text, place)
+
+
+def _add_key_input(text: str) -> str:
+    inputs = _lookup(text, "inputs") or []
+    return text if VSCODE_KEY_INPUT in inputs else jsonc.put(text, ("inputs", len(inputs)), VSCODE_KEY_INPUT)
+
+
+def _remove_key_input(text: str) -> str:
+    inputs = _lookup(text, "inputs")
+    if isinstance(inputs, list) and VSCODE_KEY_INPUT in inputs:
+        return jsonc.remove(text, ("inputs", inputs.index(VSCODE_KEY_INPUT)))
+    return text
+
+
+def _add_hooks(agent: str, command: str, text: str) -> str:
+    text, entries = _as_json(text), hook_entries(agent, command)
+    present = [(place[1], _lookup(text, "hooks")[place[1]][place[2]]) for place in _our_hooks(text)]
+    if len(present) == len(entries) and dict(present) == entries:
+        return text
+    text = _as_json(_remove_hooks(text))
+    if agent == "cursor" and _lookup(text, "version") is None:
+        text = jsonc.put(text, ["version"], 1)
+    for event, entry in entries.items():
+        others = _lookup(text, "hooks", event)
+        text = jsonc.put(text, ("hooks", event, len(others) if isinstance(others, list) else 0), entry)
+    return text
+
+
+def _remove_hooks(text: str) -> str:
+    for place in reversed(list(_our_hooks(text))):
+        text = jsonc.remove(text, place)
+    return text
+
+
+def _our_hooks(text: str) -> Iterator[tuple[Any, ...]]:
+    """The path of each of our handlers, or of its group if the group holds no other."""
+    events = _lookup(text, "hooks")
+    for event, groups in events.items() if isinstance(events, dict) else ():
+        for index, group in enumerate(groups if isinstance(groups, list) else ()):
+            handlers = group.get("hooks", [group]) if isinstance(group, dict) else []
+            ours = [n for n, handler in enumerate(handlers or []) if _is_our_handler(handler)]
+            if ours and len(ours) == len(handlers):
+                yield "hooks", event, index
+            else:
+                yield from (("hooks", event, index, "hooks", n) for n in ours)
+
+
+def _is_our_handler(handler: Any) -> bool:
+    return isinstance(handler, dict) and OUR_HOOK.search(str(handler.get("command"))) is not None
+
+
+def _add_toml_server(entry: dict[str, Any], text: str) -> str:
+    document = tomlkit.parse(text)
+    servers = document.setdefault("mcp_servers", tomlkit.table(is_super_table=True))
+    if not isinstance(servers, dict):
+        raise ValueError("mcp_servers should be a table")
+    if servers.get(SERVER_NAME) == entry:
+        return text
+    table = tomlkit.inline_table() if isinstance(servers, InlineTable) else tomlkit.table()
+    table.update(entry)
+    servers[SERVER_NAME] = table
+    written = tomlkit.dumps(document)
+    return re.sub(r"\r?\n", "\r\n", written) if "\r\n" in text else written
+
+
+def _remove_toml_server(text: str) -> str:
+    document = tomlkit.parse(text)
+    servers = document.get("mcp_servers")
+    if not isinstance(servers, dict) or SERVER_NAME not in servers:
+        return text
+    # To the parser, comments that introduce the next table are the end of ours.
+    header = re.search(rf"^\[mcp_servers\.{SERVER_NAME}\].*\n(?:(?![ \t]*[#\[]).*\S.*\n?)*", text, re.MULTILINE)
+    del servers[SERVER_NAME]
+    if not servers:
+        del document["mcp_servers"]
+    if header:
+        cut = re.sub(r"(?<=\n)\r?\n\Z", "", text[: header.start()]) + text[header.end() :]
+        if tomlkit.parse(cut).unwrap() == document.unwrap():
+            return cut
+    return tomlkit.dumps(document)
+
+
+def _add_plugin(command: list[str], text: str) -> str:
+    if text.strip() and not text.startswith(PLUGIN_MARK):
+        raise ValueError("it is a plugin that Cairn did not write")
+    source = Path(__file__).with_name("opencode_plugin.js").read_text(encoding="utf-8")
+    return source.replace('["cairn", "hook", "opencode"]', json.dumps(command))
+
+
+def _remove_plugin(text: str) -> str:
+    return "" if text.startswith(PLUGIN_MARK) else text

@@ -1,0 +1,140 @@
+"""One hook event's round trip: what is sent, what is printed, and what waits if the server is away."""
+
+import os
+import sys
+import time
+from typing import Any
+
+from client.errors import Refused, ServerAway
+from client.hook.catching_up import start_catching_up
+from client.hook.payloads import COMPACTED, END, PROMPT, START, TOUCH, Event, read_event, reply_text
+from client.hook.session_notes import SessionNotes
+from client.repository import Repository
+from client.settings import Settings, load_settings
+from client.snippets import AGENTS
+from client.spool import UNAUTHORIZED, Spool
+from client.storage import fingerprint, read_state, write_private
+
+ROUTE = "/api/v1/hooks"
+MAX_FILES, MAX_SEEN, MAX_TEXT = 100, 1_000, 100_000
+CUT_MARK = "\n[the rest was too long to keep]"
+SPOOL_SECONDS = 0.3
+# After a timeout, so that a frozen server costs the agent one wait and not one for every file.
+REST_SECONDS = 30
+
+
+class Exchange:
+    def __init__(self, event: Event, settings: Settings) -> None:
+        self.event = event
+        self._settings = settings
+        self._spool = Spool(settings.state)
+        self._notes = SessionNotes(settings.state, event.session)
+        self._rest = settings.state / "server-silent"
+        self._policy = settings.state / "projects" / fingerprint(settings.project)
+        self._files = [path for path in _touched_files(event, settings) if path not in self._notes.files][:MAX_FILES]
+        self._body = self._describe()
+        self._reply: dict[str, Any] | None = None
+        self._refused = False
+
+    def ask(self) -> None:
+        if abs(time.time() - read_state(self._rest).get("at", 0)) < REST_SECONDS:
+            return
+        from client.api import Server  # half of the hook's start-up time, so only when it is needed
+
+        server = Server(self._settings.url, self._settings.key)
+        wishes = {
+            "answer": self.event.takes_context,
+            "briefing": self.event.kind == START or self._notes.awaits_briefing,
+            "seen": self._notes.seen[-MAX_SEEN:],
+        }
+        try:
+            try:
+                self._spool.send(server, seconds=SPOOL_SECONDS)
+            except ServerAway:
+                server.close()  # one waiting write that the server chokes on must not silence every later hook
+            self._reply = server.post(ROUTE, self._body | wishes)
+        except Refused as refusal:
+            self._refused = refusal.status != UNAUTHORIZED
+            raise
+
+    def finish(self, *, timed_out: bool) -> None:
+        reply = self._reply
+        if reply is not None:
+            self._deliver(reply)
+        elif not self._refused:
+            self._keep_for_later()
+        if reply is None and timed_out:
+            write_private(self._rest, {"at": time.time()})
+        if self.event.kind == COMPACTED or (self.event.kind == START and reply is None):
+            self._notes.add(awaits_briefing=True)
+
+    def _describe(self) -> dict[str, Any]:
+        event, repository = self.event, self._settings.repository
+        body: dict[str, Any] = {
+            "id": os.urandom(8).hex(),
+            "event": event.kind,
+            "at": _now(),
+            "project": self._settings.project,
+            "session": event.session,
+            "agent": event.agent,
+            "text": event.text if len(event.text) <= MAX_TEXT else event.text[: MAX_TEXT - len(CUT_MARK)] + CUT_MARK,
+            "files": self._files,
+        }
+        if repository:
+            body["folder"] = repository.relative(".", event.folder)
+            body |= repository.position() if event.kind in (START, PROMPT) else {}
+        return body
+
+    def _deliver(self, reply: dict[str, Any]) -> None:
+        if reply["context"]:
+            sys.stdout.write(reply_text(self.event, reply["context"]) + "\n")
+            sys.stdout.flush()
+        if reply["delivered"] or reply["briefed"] or self._files:
+            briefed = {"awaits_briefing": False} if reply["briefed"] else {}
+            self._notes.add(seen=reply["delivered"], files=self._files, **briefed)
+        policy = {"captures_prompts": reply["captures_prompts"]}
+        if read_state(self._policy) != policy:
+            write_private(self._policy, policy)
+        if self.event.kind in (START, END) or self._spool.waiting():
+            start_catching_up(self._settings)
+
+    def _keep_for_later(self) -> None:
+        kind, body = self.event.kind, self._body
+        if kind == TOUCH and not self._files:
+            return
+        # Text that the server would only drop is not written to this disk either.
+        if kind in (PROMPT, COMPACTED) and not (
+            body["text"] and read_state(self._policy).get("captures_prompts", True)
+        ):
+            return
+        identity = fingerprint(body["project"], body["session"], *self._files) if kind == TOUCH else body["id"]
+        self._spool.add(identity, ROUTE, body | {"answer": False})
+
+
+def prepare_exchange(raw: bytes, agent: str, project: str | None) -> Exchange | None:
+    event = read_event(raw, agent)
+    if event is None or (event.kind == TOUCH and not event.paths):
+        return None
+    settings = load_settings(project=project, folder=event.folder)
+    settings.require_key()
+    if not settings.project or (event.agent != agent and _has_own_hooks(event.agent, settings)):
+        return None
+    return Exchange(event, settings)
+
+
+def _has_own_hooks(agent: str, settings: Settings) -> bool:
+    """Then the same event also arrives through them, and must not be answered and stored twice."""
+    path = (settings.repository.root if settings.repository else settings.folder) / AGENTS[agent].hooks_file
+    return path.is_file() and f" hook {agent}".encode() in path.read_bytes()
+
+
+def _touched_files(event: Event, settings: Settings) -> list[str]:
+    """Only files of the repository: other paths mean nothing to a teammate, and may be private."""
+    repository = settings.repository or Repository(event.folder.resolve(), "", "")
+    inside = filter(None, (repository.relative(path, event.folder) for path in event.paths))
+    return [path for path in inside if not os.path.isdir(repository.root / path)]  # noqa: PTH112 (never raises)
+
+
+def _now() -> str:
+    seconds, nanoseconds = divmod(time.time_ns(), 10**9)
+    return f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(seconds))}.{nanoseconds // 1000:06}+00:00"

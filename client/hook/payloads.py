@@ -1,0 +1,96 @@
+"""The agents' hook formats: their payloads as one `Event`, and our context in their reply's shape."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import unquote, urlsplit
+
+START, PROMPT, TOUCH, COMPACTED, END = "session_start", "prompt", "file_touch", "compaction", "session_end"
+# By the event's name in lower case: the agents agree on most names, but not on their capitals.
+KINDS = {
+    "sessionstart": START,
+    "userpromptsubmit": PROMPT,
+    "beforesubmitprompt": PROMPT,
+    "beforeagent": PROMPT,
+    "posttooluse": TOUCH,
+    "aftertool": TOUCH,
+    "postcompact": COMPACTED,
+    "precompact": COMPACTED,
+    "sessionend": END,
+}
+PATH_ARGUMENTS = ("file_path", "filePath", "notebook_path", "absolute_path", "target_file", "path")
+LIST_ARGUMENTS = ("files", "filePaths", "paths", "replacements")
+PATCH_ARGUMENTS = ("command", "input", "patch", "patchText")
+PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\r?$", re.MULTILINE)
+# Codex has no tool for reading: it runs `sed -n 1,80p FILE` or the like.
+READING_COMMAND = re.compile(r"(?:^|[;&|]\s*)(?:cat|sed|head|tail|nl)\s([^;&|\n]*)")
+MAX_COMMAND_SCANNED = 2_000
+
+
+class Event(NamedTuple):
+    kind: str
+    name: str
+    """As the agent spells it; the reply must repeat it."""
+    agent: str
+    session: str
+    folder: Path
+    text: str
+    """The prompt, or the summary of a compaction."""
+    paths: list[str]
+
+    @property
+    def takes_context(self) -> bool:
+        """Whether the agent shows its model what we print. If not, nothing may count as delivered."""
+        return self.kind in (START, TOUCH) or (self.kind == PROMPT and self.agent != "vscode")
+
+
+def read_event(raw: bytes, agent: str) -> Event | None:
+    """None for whatever is no event of ours."""
+    payload = json.loads(raw.decode(json.detect_encoding(raw), errors="replace"))
+    name = _text(payload, "hook_event_name", "hookEventName")
+    session = _text(payload, "session_id", "sessionId", "conversation_id")
+    kind = KINDS.get(name.lower())
+    if kind is None or not session:
+        return None
+    roots = payload.get("workspace_roots") or [""]
+    folder = Path(_text(payload, "cwd") or roots[0] or ".").absolute()
+    paths = list(dict.fromkeys(_paths(payload.get("tool_input"), folder))) if kind == TOUCH else []
+    text = _text(payload, "prompt" if kind == PROMPT else "compact_summary")
+    return Event(kind, name, _sender(payload, agent), session, folder, text, paths)
+
+
+def reply_text(event: Event, context: str) -> str:
+    if event.agent == "cursor":
+        return json.dumps({"additional_context": context} | ({"continue": True} if event.kind == PROMPT else {}))
+    return json.dumps({"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": context}})
+
+
+def _sender(payload: dict[str, Any], configured: str) -> str:
+    """Cursor and VS Code also run the hooks that are configured for Claude Code."""
+    if "cursor_version" in payload:
+        return "cursor"
+    if configured == "claude-code" and "hookEventName" in payload:
+        return "vscode"
+    return configured
+
+
+def _text(payload: dict[str, Any], *names: str) -> str:
+    return next((value for name in names if isinstance(value := payload.get(name), str) and value), "")
+
+
+def _paths(arguments: Any, folder: Path) -> Iterator[str]:
+    if not isinstance(arguments, dict):
+        return
+    if path := _text(arguments, *PATH_ARGUMENTS):
+        yield unquote(urlsplit(path).path) if path.startswith("file://") else path
+    for name in LIST_ARGUMENTS:
+        items = arguments.get(name)
+        for item in items if isinstance(items, list) else []:
+            yield from _paths({"path": item} if isinstance(item, str) else item, folder)
+    command = _text(arguments, *PATCH_ARGUMENTS)
+    yield from PATCHED_FILE.findall(command)
+    for operands in READING_COMMAND.findall(command[:MAX_COMMAND_SCANNED]):
+        words = (word.strip("'\"") for word in operands.split())
+        yield from (word for word in words if len(word) < 256 and (folder / word).is_file())

@@ -1,0 +1,66 @@
+"""Run one hook under a deadline. Whatever happens, print context or nothing, and exit 0."""
+
+import os
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn
+
+from client.storage import state_folder, write_private
+
+# Each is well inside the timeout that `cairn connect` configures. Claude Code allows a session's end 1.5 s.
+SECONDS, SECONDS_AT_START, SECONDS_AT_END = 2.0, 3.0, 1.0
+CATCH_UP = "--catch-up"
+
+
+def run_hook(arguments: list[str]) -> NoReturn:
+    """`cairn hook [AGENT] [--project NAME]`, parsed by hand: argparse would exit 2, which blocks the agent."""
+    try:
+        project = arguments[arguments.index("--project") + 1] if "--project" in arguments else None
+        if CATCH_UP in arguments:
+            from client.hook.catching_up import catch_up
+
+            catch_up(project)
+        else:
+            _answer(arguments[0] if arguments and not arguments[0].startswith("-") else "claude-code", project)
+    except BaseException as error:
+        note_problem(error)
+    os._exit(0)  # a thread may still be stuck in a name lookup or on a pipe
+
+
+def problem_path() -> Path:
+    return state_folder() / "hook-problem.json"
+
+
+def note_problem(error: BaseException) -> None:
+    """A hook says nothing to the agent about its troubles; `cairn doctor` shows the latest."""
+    with suppress(OSError, RuntimeError):
+        write_private(problem_path(), {"at": time.time(), "problem": str(error) or type(error).__name__})
+
+
+def _answer(agent: str, project: str | None) -> None:
+    from client.hook.exchange import Exchange, prepare_exchange
+    from client.hook.payloads import END, START
+
+    started = time.monotonic()
+    prepared: list[Exchange] = []
+
+    def work() -> None:
+        try:
+            if exchange := prepare_exchange(sys.stdin.buffer.read(), agent, project):
+                prepared.append(exchange)
+                exchange.ask()
+        except Exception as error:
+            note_problem(error)
+
+    # Socket timeouts bound neither a name lookup nor a reply that trickles in, so the deadline is kept from outside.
+    worker = threading.Thread(target=work, daemon=True)
+    worker.start()
+    worker.join(SECONDS_AT_END)
+    kind = prepared[0].event.kind if prepared else None
+    seconds = SECONDS_AT_START if kind == START else SECONDS_AT_END if kind == END else SECONDS
+    worker.join(started + seconds - time.monotonic())
+    if prepared:
+        prepared[0].finish(timed_out=worker.is_alive())

@@ -1,0 +1,123 @@
+"""What git says about a working folder: its repository, the project that it names, its branch."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+from typing import NamedTuple
+
+from client.errors import ClientError
+
+PREFERRED_REMOTES = ("origin", "upstream")
+USUAL_DEFAULT_BRANCHES = ("main", "master", "trunk", "develop")
+# `scheme://host/path` or scp's `user@host:path`. One letter before the colon is a Windows drive.
+NETWORK_REMOTE = re.compile(r"(?!file://)(?:[a-z+]+://)?(?:[^/]*@)?(?P<host>[^/:]{2,})(?::|(?<=[^/])/)", re.IGNORECASE)
+URL_CREDENTIALS = re.compile(r"(?<=://)[^/]*@")
+LOCAL_CLONES_FOLLOWED = 3
+
+
+def git_command(folder: Path, *arguments: str) -> list[str]:
+    # A user's `log.showSignature` would mix gpg's chatter into the records that we parse.
+    return ["git", "-C", str(folder), "-c", "log.showSignature=false", "--no-optional-locks", *arguments]
+
+
+def git(folder: Path, *arguments: str, stdin: str = "") -> str:
+    """Git's output, or nothing if it fails or is not installed: to callers both mean "not known"."""
+    try:
+        done = subprocess.run(
+            git_command(folder, *arguments), input=stdin.encode(), capture_output=True, timeout=60, check=False
+        )
+    except (OSError, ValueError, subprocess.TimeoutExpired):
+        return ""
+    return done.stdout.decode(errors="replace").rstrip("\n") if done.returncode == 0 else ""
+
+
+class Repository(NamedTuple):
+    root: Path
+    remote: str
+    """The network remote without credentials, or nothing."""
+    name: str
+    """Of the original folder, so that worktrees and local clones agree without a remote."""
+
+    @property
+    def project(self) -> str:
+        return self.remote or self.name
+
+    def relative(self, path: str, start: Path) -> str | None:
+        """`path` as it is stored: from the root, with forward slashes. None if it lies outside."""
+        absolute = Path(os.path.normpath(start / path))
+        for candidate in (absolute, absolute.parent.resolve() / absolute.name, absolute.resolve()):
+            if candidate.is_relative_to(self.root):
+                return candidate.relative_to(self.root).as_posix()
+        return None
+
+    def stored_paths(self, paths: list[str], start: Path) -> list[str]:
+        """For paths that someone typed: from `start` if they exist there or say so, else already from the root."""
+
+        def stored(path: str) -> str:
+            from_start = path.startswith(("./", "../")) or os.path.lexists(start / path)
+            return self.relative(path, start if from_start else self.root) or path
+
+        return [stored(path) for path in paths]
+
+    def position(self) -> dict[str, str]:
+        """The `branch` and `commit` of a save, as far as they exist."""
+        commit, _, reference = git(self.root, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD").partition("\n")
+        branch = reference.removeprefix("refs/heads/") if reference.startswith("refs/heads/") else ""
+        return {name: value for name, value in (("branch", branch), ("commit", commit)) if value}
+
+    def default_branch(self) -> tuple[str, list[str]]:
+        """Its name and its tips: the local branch and the remote's may each be ahead of the other."""
+        listing = git(
+            self.root, "for-each-ref", "--format=%(refname) %(objectname) %(symref)", "refs/heads", "refs/remotes"
+        )
+        rows = [line.split(" ") for line in listing.split("\n") if line]
+        tips = {reference: commit for reference, commit, _ in rows}
+        targets = {reference: target for reference, _, target in rows}
+        declared = [targets.get(f"refs/remotes/{remote}/HEAD", "").split("/", 3)[-1] for remote in PREFERRED_REMOTES]
+        places = ["refs/heads", *(f"refs/remotes/{remote}" for remote in PREFERRED_REMOTES)]
+        for name in (*declared, *USUAL_DEFAULT_BRANCHES):
+            if found := sorted({tips[f"{place}/{name}"] for place in places if f"{place}/{name}" in tips}):
+                return name, found
+        here = self.position()
+        return here.get("branch", ""), [here["commit"]] if here else []
+
+
+def find_repository(folder: Path) -> Repository | None:
+    root, _, common = git(folder, "rev-parse", "--show-toplevel", "--git-common-dir").partition("\n")
+    if not root:
+        return None
+    original = (folder / common).resolve()
+    remote = _configured_remote(folder)
+    for _ in range(LOCAL_CLONES_FOLLOWED):
+        if not remote or _is_network(remote):
+            break
+        original = (Path(root) / remote.removeprefix("file://")).resolve()
+        remote = _configured_remote(original)
+    name = original.parent.name if original.name.startswith(".") else original.name.removesuffix(".git")
+    return Repository(Path(root), URL_CREDENTIALS.sub("", remote) if _is_network(remote) else "", name)
+
+
+def require_repository(folder: Path) -> Repository:
+    repository = find_repository(folder)
+    if repository is None:
+        raise ClientError(f"{folder} is not in a git repository, or git is not installed.")
+    return repository
+
+
+def _is_network(remote: str) -> bool:
+    return ":" in remote and NETWORK_REMOTE.match(remote) is not None
+
+
+def _configured_remote(folder: Path) -> str:
+    lines = git(folder, "config", "--get-regexp", r"^remote\..*\.url$").split("\n")
+    urls = {
+        key[len("remote.") : -len(".url")]: url for key, _, url in (line.partition(" ") for line in reversed(lines))
+    }
+    name = next((name for name in PREFERRED_REMOTES if name in urls), min(urls))
+    # A shorthand such as `gh:acme/shop` means something only through this person's `insteadOf`. Full addresses are
+    # not rewritten, or someone who fetches through a mirror would get a project of their own.
+    address = NETWORK_REMOTE.match(urls[name]) if _is_network(urls[name]) else None
+    if address and "." not in address["host"]:
+        return git(folder, "ls-remote", "--get-url", "--", name) or urls[name]
+    return urls[name]

@@ -1,0 +1,81 @@
+"""Send a file or a folder to the server's importer, without holding it in memory."""
+
+import os
+import re
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from client.api import API, Server
+from client.errors import ClientError
+
+MAX_BYTES = 1_000_000_000
+BLOCK = 1 << 18
+# Only what the importer reads leaves this machine: the folder may be a whole repository, with its .env files.
+IMPORTED = re.compile(r".*\.(md|markdown|mdc|mdx|json|jsonl|ndjson|csv|tsv)(\.gz)?|ztlctl\.(toml|db|db-wal)", re.I)
+PASSED_OVER = {".git", ".obsidian", ".venv", "node_modules"}
+
+
+@contextmanager
+def as_one_file(source: Path) -> Iterator[Path]:
+    """`source` itself, or a zip of a folder."""
+    if not source.exists():
+        raise ClientError(f"There is no file or folder {source}. For this repository's history, use `import git`.")
+    if not source.is_dir():
+        _check_size(source, [source])
+        yield source
+        return
+    folder = source.resolve()
+    if (folder / ".engram").is_dir() and not (folder / "ztlctl.toml").exists():
+        folder /= ".engram"
+    files = list(_importable(folder))
+    if not files:
+        raise ClientError(f"{source} holds no Markdown, JSON or CSV file to import.")
+    _check_size(source, files)
+    start = folder.parent if folder.name in (".engram", ".ztlctl") else folder
+    with tempfile.TemporaryDirectory() as scratch:
+        packed = Path(scratch) / f"{folder.name or 'folder'}.zip"
+        with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
+            for file in files:
+                archive.write(file, file.relative_to(start))
+        yield packed
+
+
+def upload(server: Server, file: Path, fields: dict[str, str], advance: Callable[[int], None]) -> dict[str, Any]:
+    boundary = os.urandom(16).hex()
+    name = re.sub(r'["\\\r\n]', "_", file.name)
+    opening = f"--{boundary}\r\nContent-Disposition: form-data; name="
+    parts = [f'{opening}"{field}"\r\n\r\n{value}\r\n' for field, value in fields.items()]
+    head = "".join([*parts, f'{opening}"file"; filename="{name}"\r\n\r\n']).encode(errors="replace")
+    tail = f"\r\n--{boundary}--\r\n".encode()
+    headers = {
+        "Content-Type": f"multipart/form-data; boundary={boundary}",
+        "Content-Length": str(len(head) + file.stat().st_size + len(tail)),
+    }
+    with file.open("rb") as content:
+
+        def blocks() -> Iterator[bytes]:
+            yield head
+            while block := content.read(BLOCK):
+                yield block
+                advance(len(block))
+            yield tail
+
+        with server.open("POST", f"{API}/imports", blocks(), headers) as reply:
+            job: dict[str, Any] = server.decode(reply)
+    return job
+
+
+def _importable(folder: Path) -> Iterator[Path]:
+    for parent, children, names in os.walk(folder):
+        children[:] = sorted(set(children) - PASSED_OVER - ({"backups"} if parent.endswith(".ztlctl") else set()))
+        paths = (Path(parent, name) for name in sorted(names) if IMPORTED.fullmatch(name))
+        yield from (path for path in paths if path.is_file() and path.resolve().is_relative_to(folder))
+
+
+def _check_size(source: Path, files: list[Path]) -> None:
+    if sum(file.stat().st_size for file in files) > MAX_BYTES:
+        raise ClientError(f"{source} is larger than the 1 GB that one import takes. Import it in parts.")
