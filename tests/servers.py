@@ -17,6 +17,8 @@ from config.problems import OperatorError
 
 # These servers are never restarted, so they can do without durability. The fault tests run their own.
 THROWAWAY = {"fsync": "off", "full_page_writes": "off", "shared_buffers": "128MB", "max_connections": "200"}
+# What only the system's package manager provides, by the marker of the tests that need it.
+SYSTEM_PROGRAMS = {"browser": "chromium", "pgbouncer": "pgbouncer"}
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -54,4 +56,27 @@ def runs_tests(options):
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "browser: drives Chromium, which must be on PATH")
+    for marker, program in SYSTEM_PROGRAMS.items():
+        config.addinivalue_line("markers", f"{marker}: needs {program} on PATH")
+
+
+def left_out():
+    """The markers whose program is missing. CI leaves nothing out: there, such a test fails."""
+    if os.environ.get("CI"):
+        return []
+    return [marker for marker, program in SYSTEM_PROGRAMS.items() if not shutil.which(program)]
+
+
+def pytest_collection_modifyitems(config, items):
+    markers = left_out()
+    unable = [item for item in items if any(item.get_closest_marker(marker) for marker in markers)]
+    if unable:
+        config.hook.pytest_deselected(items=unable)
+        items[:] = [item for item in items if item not in unable]
+
+
+def pytest_terminal_summary(terminalreporter):
+    for marker in left_out():
+        terminalreporter.write_line(
+            f"Tests marked `{marker}` are left out: install {SYSTEM_PROGRAMS[marker]} for them."
+        )

@@ -1,5 +1,6 @@
 """The embedded Postgres: loopback only, with a password."""
 
+import hashlib
 import os
 import pwd
 import shutil
@@ -47,10 +48,10 @@ class Postgres(Child):
         self, programs: Path, folder: Path, *, port: int, password: str, settings: Mapping[str, str] | None = None
     ) -> None:
         self.programs, self.folder, self.port, self.password = programs, folder, port, password
-        chosen = {**SETTINGS, "port": str(port), "cluster_name": str(folder), **(settings or {})}
+        self.settings = {**SETTINGS, "port": str(port), "cluster_name": str(folder), **(settings or {})}
         super().__init__(
             "postgres",
-            [programs / "postgres", *(f"--{name}={value}" for name, value in chosen.items())],
+            [programs / "postgres", *(f"--{name}={value}" for name, value in self.settings.items())],
             log=folder.with_name(f"{folder.name}.log"),
             **_working_in(folder),
         )
@@ -70,6 +71,14 @@ class Postgres(Child):
                 "run `cairn admin backup` with the Cairn that wrote it, and restore that into a new CAIRN_DATA_DIR."
             )
         _hand_over(self.folder)
+        marker = self.folder / "password.sha256"
+        digest = hashlib.sha256(self.password.encode()).hexdigest()
+        if not marker.exists() or marker.read_text() != digest:
+            # A new cluster, or one whose secrets were lost or replaced: that must not lock the data away.
+            self._remove_stale_lock()
+            self._run_statements(self.folder, f"ALTER ROLE {NAME} PASSWORD '{self.password}'")
+            marker.write_text(digest)
+            _hand_over(marker)
 
     def spawn(self) -> None:
         self._remove_stale_lock()
@@ -96,11 +105,18 @@ class Postgres(Child):
         (draft / "pg_hba.conf").write_text(
             "".join(f"host {database} all {LOOPBACK}/32 scram-sha-256\n" for database in ("all", "replication"))
         )
-        statements = f"ALTER ROLE {NAME} PASSWORD '{self.password}'\nCREATE DATABASE {NAME}\n"
-        self._run(draft, "postgres", "--single", "-F", "--exit_on_error=on", "postgres", stdin=statements)
-        if "--fsync=off" not in self.command:
+        self._run_statements(draft, f"CREATE DATABASE {NAME}")
+        if self.settings.get("fsync") != "off":
             self._run(draft, "initdb", "--sync-only")
         draft.rename(self.folder)
+
+    def _run_statements(self, folder: Path, *statements: str) -> None:
+        options = [
+            f"--fsync={self.settings.get('fsync', 'on')}",
+            "--exit_on_error=on",
+            "--log_min_error_statement=panic",
+        ]
+        self._run(folder, "postgres", "--single", *options, "postgres", stdin="\n".join(statements) + "\n")
 
     def _run(self, folder: Path, program: str, *arguments: str, stdin: str = "") -> None:
         command = [self.programs / program, *arguments]
@@ -109,7 +125,7 @@ class Postgres(Child):
         )
         if result.returncode != 0:
             raise OperatorError(
-                f"Postgres could not create its files in {folder.parent} ({' '.join(result.stderr.split())}): "
+                f"Postgres could not write its files in {folder.parent} ({' '.join(result.stderr.split())}): "
                 "set CAIRN_DATA_DIR to a folder on a local disk with free space."
             )
 
@@ -136,10 +152,10 @@ def _working_in(folder: Path) -> dict[str, Any]:
     return {"cwd": folder, "env": environment, "user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
 
 
-def _hand_over(folder: Path) -> None:
+def _hand_over(path: Path) -> None:
     """Postgres refuses to run as root, and insists on owning its files, also after root has copied them."""
     nobody = pwd.getpwnam("nobody") if places.is_root() else None
-    if nobody and folder.stat().st_uid != nobody.pw_uid:
-        for path in (*folder.rglob("*"), folder):
-            os.chown(path, nobody.pw_uid, nobody.pw_gid, follow_symlinks=False)
-    folder.chmod(0o700)
+    if nobody and path.stat().st_uid != nobody.pw_uid:
+        for each in (*path.rglob("*"), path):
+            os.chown(each, nobody.pw_uid, nobody.pw_gid, follow_symlinks=False)
+    path.chmod(0o700 if path.is_dir() else 0o600)

@@ -68,6 +68,13 @@ class Child:
         where = f"the end of {self.log}" if self.log else "its messages above"
         raise OperatorError(f"The {self.name} process did not start: see {where}.")
 
+    def wait(self) -> int:
+        return self.process.wait() if self.process else 0
+
+    def ending(self) -> str:
+        status = self.wait()
+        return f"was ended by signal {-status}" if status < 0 else f"ended with status {status}"
+
     def ask_to_stop(self) -> None:
         if self.process and self.running:
             self.process.send_signal(self.stop_signal)

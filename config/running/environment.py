@@ -1,0 +1,42 @@
+"""From environment variables to a configured Django."""
+
+import os
+from collections.abc import Mapping
+
+from config.local import places
+from config.problems import OperatorError
+
+REQUIRED = ("DATABASE_URL", "REDIS_URL", "CAIRN_SECRET_KEY")
+
+
+def missing_settings() -> list[str]:
+    return [name for name in REQUIRED if not os.environ.get(name)]
+
+
+def settings_module(environment: Mapping[str, str]) -> str:
+    # A developer's shell may well name the settings of another Django project.
+    if (named := environment.get("DJANGO_SETTINGS_MODULE", "")).startswith("config.settings."):
+        return named
+    behind_tls = environment.get("CAIRN_PUBLIC_URL", "").startswith("https://")
+    return "config.settings.production" if behind_tls else "config.settings.base"
+
+
+def set_up_django() -> None:
+    import django
+    from django.core.exceptions import ImproperlyConfigured
+
+    if missing := missing_settings():
+        raise OperatorError(f"Set {' and '.join(missing)}, or run `cairn serve`, which provides its own.")
+    if not os.environ["DATABASE_URL"].startswith(("postgres://", "postgresql://")):
+        raise OperatorError("DATABASE_URL must look like postgres://USER:PASSWORD@HOST:5432/DATABASE.")
+    if not os.environ["REDIS_URL"].startswith(("redis://", "rediss://")):
+        raise OperatorError("REDIS_URL must look like redis://:PASSWORD@HOST:6379/0.")
+    os.environ.update(
+        DJANGO_SETTINGS_MODULE=settings_module(os.environ),
+        CAIRN_CACHE_DIR=str(places.cache_dir()),
+        CAIRN_DATA_DIR=str(places.data_dir()),
+    )
+    try:
+        django.setup()
+    except ImproperlyConfigured as error:
+        raise OperatorError(str(error)) from error
