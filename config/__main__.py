@@ -52,6 +52,13 @@ def worker(options: argparse.Namespace) -> None:
     worker.run(options.queues, options.threads or (4 if "default" in options.queues else 2), with_beat=options.beat)
 
 
+def ping_worker(options: argparse.Namespace) -> None:
+    set_up_django()
+    from config.running import worker
+
+    worker.ping()
+
+
 def beat(options: argparse.Namespace) -> None:
     _set_up_role()
     from config.running import worker
@@ -63,13 +70,13 @@ def beat(options: argparse.Namespace) -> None:
 
 def _set_up_role() -> None:
     set_up_django()
-    from config.running import database, schema
+    from config.running import database, migrations
 
-    applied: schema.Migrations = set()
+    applied: migrations.Names = set()
     # A process may start while Postgres is away; its readiness check says so until Postgres is back.
     with suppress(OperatorError), database.connect() as direct:
-        applied = schema.applied_migrations(direct)
-    schema.refuse_newer(applied)
+        applied = migrations.applied(direct)
+    migrations.refuse_newer(applied)
 
 
 def _number(lowest: int, highest: int) -> Callable[[str], int]:
@@ -92,7 +99,7 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def command(run: Callable[[argparse.Namespace], None], summary: str, prog: str = "") -> argparse.ArgumentParser:
-        added = commands.add_parser(run.__name__, help=summary, description=summary, prog=prog or None)
+        added = commands.add_parser(run.__name__.replace("_", "-"), help=summary, description=summary, prog=prog or None)
         added.set_defaults(run=run)
         return added
 
@@ -116,6 +123,7 @@ def _parser() -> argparse.ArgumentParser:
     working.add_argument("--threads", type=_number(1, 16), help="tasks at a time (default: 4, or 2 for heavy alone)")
     working.add_argument("--beat", action="store_true", help="also run the schedule")
 
+    command(ping_worker, "Fail unless a worker on this machine answers.")
     command(beat, "Run the schedule that sweeps for owed work.")
     return parser
 

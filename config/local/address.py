@@ -11,10 +11,15 @@ EVERYWHERE = ("0.0.0.0", "::")
 
 
 def reserve(host: str, port: int) -> socket.socket:
-    """Listen at once, so that a busy port shows before any slow work, and early requests wait instead of failing."""
+    """Bind at once, so that a busy port shows before any slow work. The web process starts to listen."""
     try:
         family, _, _, _, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
-        return socket.create_server(address, family=family, backlog=2048, dualstack_ipv6=host == "::")
+        reserved = socket.socket(family)
+        # On while binding, to get past the last run's closed connections; then off, to keep a second start out.
+        reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        reserved.bind(address)
+        reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 0)
+        return reserved
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             problem = f"Port {port} on {host} is in use: stop the program that has it, or choose another with --port."

@@ -28,6 +28,17 @@ def servers() -> Path:
     )
 
 
+def postgres_tool(name: str, major: int) -> Path:
+    """`pg_dump` or the like, of the server's own version: an older one refuses it, and a newer one's SQL may fail."""
+    embedded = places.cache_dir() / "programs" / f"servers-{major}" / "bin" / name
+    for candidate in (embedded, Path(f"/usr/lib/postgresql/{major}/bin", name), Path(shutil.which(name) or name)):
+        if candidate.is_absolute() and candidate.exists():
+            version = subprocess.run([candidate, "--version"], capture_output=True, text=True, check=False).stdout
+            if f"(PostgreSQL) {major}." in version:
+                return candidate
+    return install(f"postgres-{major}", f"the tools of Postgres {major}", [f"postgresql={major}"]) / name
+
+
 def install(name: str, title: str, *choices: list[str]) -> Path:
     """Install the first list of packages that conda-forge can satisfy, and return its `bin` folder."""
     prefix = places.cache_dir() / "programs" / name

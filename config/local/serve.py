@@ -67,7 +67,7 @@ def serve(host: str, port: int, web_processes: int) -> None:
                 Worker("heavy-worker", ["worker", "--queues=heavy"], environment),
             )
             print(
-                f"Cairn is ready at {environment['CAIRN_PUBLIC_URL']}, with its data in {folder.path}. Ctrl-C stops it.",
+                f"Cairn is ready at {environment['CAIRN_PUBLIC_URL']} (data in {folder.path}). Ctrl-C stops it.",
                 flush=True,
             )
             supervisor.keep_running()

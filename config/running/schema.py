@@ -6,16 +6,13 @@ from contextlib import contextmanager
 
 import psycopg
 from django.core.management import call_command
-from django.db import connection
-from django.db.migrations.loader import MigrationLoader
 from psycopg import sql
 from psycopg.rows import TupleRow
 
 from config.problems import OperatorError
-from config.running import database
+from config.running import backups, database, migrations
 
 Direct = psycopg.Connection[TupleRow]
-Migrations = set[tuple[str, str]]
 
 OLDEST_POSTGRES = 15
 EXTENSIONS = {"vector": "pgvector", "pg_trgm": "Postgres's contrib package", "btree_gin": "Postgres's contrib package"}
@@ -24,51 +21,15 @@ MIGRATION_LOCK = int.from_bytes(b"cairn")
 
 def upgrade(*, back_up_first: bool = False) -> None:
     with _one_upgrade_at_a_time(), database.connect() as direct:
-        applied = applied_migrations(direct)
-        refuse_newer(applied)
+        applied = migrations.applied(direct)
+        migrations.refuse_newer(applied)
         _require_suitable_server(direct)
-        if not _unapplied(applied):
+        if not migrations.pending(applied):
             return
         if applied and back_up_first:
-            from config.running import backups
-
             path = backups.create(backups.default_path("before-upgrade"))
             print(f"Backed up to {path} before upgrading the database.", file=sys.stderr)
-        migrate()
-
-
-def migrate() -> None:
-    with connection.cursor() as cursor:
-        # Building an index on a large table takes longer than any request may.
-        cursor.execute("SET statement_timeout = 0; SET lock_timeout = '60s'")
         call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
-        cursor.execute("RESET statement_timeout; RESET lock_timeout")
-
-
-def applied_migrations(direct: Direct) -> Migrations:
-    try:
-        return {(app, name) for app, name in direct.execute("SELECT app, name FROM django_migrations")}
-    except psycopg.errors.UndefinedTable:
-        return set()
-
-
-def unknown_migrations(applied: Migrations) -> list[str]:
-    loader = MigrationLoader(None)
-    known = set(loader.disk_migrations)
-    known.update(replaced for migration in loader.disk_migrations.values() for replaced in migration.replaces)
-    return sorted(f"{app}.{name}" for app, name in applied - known)
-
-
-def refuse_newer(applied: Migrations) -> None:
-    if unknown := unknown_migrations(applied):
-        raise OperatorError(
-            f"The database was written by a newer Cairn or by another program (it has the migration {unknown[-1]}): "
-            "run that release again, or restore the backup from before the upgrade into an empty database."
-        )
-
-
-def _unapplied(applied: Migrations) -> Migrations:
-    return set(MigrationLoader(None).graph.nodes) - applied
 
 
 @contextmanager

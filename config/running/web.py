@@ -28,4 +28,6 @@ def run(host: str, port: int, processes: int) -> None:
 
 def run_on(descriptor: int) -> None:
     """Serve on a socket that the supervisor holds, where requests wait while a web process is replaced."""
-    uvicorn.Server(uvicorn.Config(APP, **OPTIONS)).run([socket.socket(fileno=descriptor)])
+    listener = socket.socket(fileno=descriptor)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    uvicorn.Server(uvicorn.Config(APP, **OPTIONS)).run([listener])

@@ -18,7 +18,8 @@ def greet() -> None:
             "\nCairn created your organisation. This key can read and write, and is shown only once:\n\n"
             f"  {key}\n\n"
             "Connect an MCP client, for example Claude Code:\n\n"
-            f'  claude mcp add --transport http cairn {settings.PUBLIC_URL}/mcp --header "Authorization: Bearer {key}"\n',
+            f"  claude mcp add --transport http cairn {settings.PUBLIC_URL}/mcp "
+            f'--header "Authorization: Bearer {key}"\n',
             flush=True,
         )
 

@@ -1,10 +1,15 @@
 """The Celery worker and beat processes."""
 
 import os
+import socket
 import threading
 
 from celery.beat import Scheduler, Service
+from kombu.exceptions import KombuError
+from redis import RedisError
 
+from config.problems import OperatorError
+from config.running.database import cause_of
 from workers.app import app
 
 
@@ -26,6 +31,15 @@ def run(queues: list[str], threads: int, *, with_beat: bool) -> None:
             "--without-heartbeat",
         ]
     )
+
+
+def ping() -> None:
+    try:
+        replies = app.control.inspect(pattern=f"*@{socket.gethostname()}", matcher="glob", limit=1, timeout=5).ping()
+    except (KombuError, RedisError) as error:
+        raise OperatorError(f"Cannot reach Redis ({cause_of(error)}): start it, or correct REDIS_URL.") from error
+    if not replies:
+        raise OperatorError("No worker on this machine answers: start one with `python -m config worker`.")
 
 
 def beat() -> None:

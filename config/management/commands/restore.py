@@ -1,0 +1,61 @@
+import os
+import signal
+import sys
+from argparse import ArgumentParser
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import BaseCommand
+
+from accounts.redis import try_redis
+from config.local.folder import DataFolder
+from config.problems import OperatorError
+from config.running import backups, database, migrations, schema
+
+
+class Command(BaseCommand):
+    help = "Replace everything with the contents of a backup. What it replaces is backed up first."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("path", type=Path, help="a file from `cairn admin backup`")
+        parser.add_argument("--yes", action="store_true", help="do not ask")
+
+    def handle(self, *, path: Path, yes: bool, **options: Any) -> None:
+        path = path.resolve()
+        backups.check(path)
+        with database.connect() as direct:
+            in_use = bool(migrations.applied(direct))
+        if in_use:
+            if not (yes or _confirmed()):
+                raise OperatorError("A restore replaces every organisation's data: add --yes if you mean that.")
+            self.stdout.write(f"The present data is kept in {backups.create(backups.default_path('before-restore'))}.")
+        else:
+            schema.upgrade()
+        backups.restore(path)
+        schema.upgrade()
+        with database.connect() as direct:
+            direct.execute("SET statement_timeout = 0; ANALYZE; RESET statement_timeout")
+        # Ids are given out again from where the backup stood, so whatever was cached under them must go.
+        try_redis(lambda redis: redis.flushdb())
+        advice = "" if _restart_own_processes() else " Now restart the web and worker processes."
+        self.stdout.write(f"Restored {path}.{advice}")
+
+
+def _confirmed() -> bool:
+    question = "Replace every organisation's data, keys included, with the backup's? [y/N] "
+    return sys.stdin.isatty() and input(question).strip().lower() in ("y", "yes")
+
+
+def _restart_own_processes() -> bool:
+    """End the web and worker processes of `cairn serve`, which starts them again."""
+    folder = DataFolder(settings.DATA_DIR)
+    if (folder.running_settings() or {}).get("DATABASE_URL") != os.environ["DATABASE_URL"]:
+        return False
+    for name, pid in folder.process_ids().items():
+        if name not in ("postgres", "valkey"):
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+    return True
