@@ -94,9 +94,9 @@ def _queues(text: str) -> list[str]:
     return text.split(",")
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="python -m config")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+def parser() -> argparse.ArgumentParser:
+    root = argparse.ArgumentParser(prog="python -m config")
+    commands = root.add_subparsers(required=True, metavar="COMMAND")
 
     def command(run: Callable[[argparse.Namespace], None], summary: str, prog: str = "") -> argparse.ArgumentParser:
         added = commands.add_parser(run.__name__.replace("_", "-"), help=summary, description=summary, prog=prog or None)
@@ -125,7 +125,7 @@ def _parser() -> argparse.ArgumentParser:
 
     command(ping_worker, "Fail unless a worker on this machine answers.")
     command(beat, "Run the schedule that sweeps for owed work.")
-    return parser
+    return root
 
 
 def main(arguments: list[str]) -> None:
@@ -135,7 +135,7 @@ def main(arguments: list[str]) -> None:
 
             admin.run(arguments[1:])
         else:
-            options = _parser().parse_args(arguments)
+            options = parser().parse_args(arguments)
             options.run(options)
     except OperatorError as error:
         sys.exit(str(error))

@@ -29,8 +29,8 @@ def environment(**settings):
     return inherited | cache | defaults | {name: str(value) for name, value in settings.items()}
 
 
-def run_config(*arguments, env):
-    command = [*CONFIG, *map(str, arguments)]
+def run_config(*arguments, env, command=CONFIG):
+    command = [*command, *map(str, arguments)]
     return subprocess.run(command, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=180)
 
 
@@ -81,14 +81,15 @@ class Api(httpx2.Client):
 
 
 class Installation:
-    def __init__(self, folder, *arguments, port=None, **settings):
+    def __init__(self, folder, *arguments, port=None, command=CONFIG, **settings):
+        self.command = command
         self.folder = DataFolder(folder / "data")
         self.port = port or free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.env = environment(CAIRN_DATA_DIR=self.folder.path, **settings)
         self.log = folder / "serve.log"
-        command = [*CONFIG, "serve", f"--port={self.port}", *arguments]
-        self.supervisor = Child("serve", command, log=self.log, env=self.env, cwd=folder)
+        serve = [*command, "serve", f"--port={self.port}", *arguments]
+        self.supervisor = Child("serve", serve, log=self.log, env=self.env, cwd=folder)
         self.supervisor.stop_seconds = 90
 
     def __enter__(self):
@@ -110,7 +111,7 @@ class Installation:
         self.supervisor.stop()
 
     def admin(self, *arguments):
-        return run_config("admin", *arguments, env=self.env)
+        return run_config("admin", *arguments, env=self.env, command=self.command)
 
     def organization(self, name):
         result = self.admin("bootstrap", "--org", name, "--email", f"owner@{name}.example", "--json")

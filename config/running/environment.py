@@ -1,6 +1,7 @@
 """From environment variables to a configured Django."""
 
 import os
+import re
 from collections.abc import Mapping
 
 from config.local import places
@@ -31,6 +32,8 @@ def set_up_django() -> None:
         raise OperatorError("DATABASE_URL must look like postgres://USER:PASSWORD@HOST:5432/DATABASE.")
     if not os.environ["REDIS_URL"].startswith(("redis://", "rediss://")):
         raise OperatorError("REDIS_URL must look like redis://:PASSWORD@HOST:6379/0.")
+    if not re.fullmatch(r"(https?://[^/\s]+/?)?", os.environ.get("CAIRN_PUBLIC_URL", "")):
+        raise OperatorError("CAIRN_PUBLIC_URL must look like https://cairn.example.com, with no path.")
     os.environ.update(
         DJANGO_SETTINGS_MODULE=settings_module(os.environ),
         CAIRN_CACHE_DIR=str(places.cache_dir()),
