@@ -99,7 +99,9 @@ def parser() -> argparse.ArgumentParser:
     commands = root.add_subparsers(required=True, metavar="COMMAND")
 
     def command(run: Callable[[argparse.Namespace], None], summary: str, prog: str = "") -> argparse.ArgumentParser:
-        added = commands.add_parser(run.__name__.replace("_", "-"), help=summary, description=summary, prog=prog or None)
+        added = commands.add_parser(
+            run.__name__.replace("_", "-"), help=summary, description=summary, prog=prog or None
+        )
         added.set_defaults(run=run)
         return added
 

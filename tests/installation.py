@@ -34,6 +34,17 @@ def run_config(*arguments, env, command=CONFIG):
     return subprocess.run(command, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=180)
 
 
+def bootstrap(name, **how):
+    result = run_config("admin", "bootstrap", "--org", name, "--email", f"owner@{name}.example", "--json", **how)
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)["key"]
+
+
+def exported(api):
+    """An export's records, less its first line, which has the time of the export."""
+    return [json.loads(line) for line in api.get("/export").raise_for_status().content.splitlines()[1:]]
+
+
 def eventually(condition, seconds=90):
     """The condition's first true value. The limit only ends a test that would hang; it measures nothing."""
     deadline = time.monotonic() + seconds
@@ -114,9 +125,7 @@ class Installation:
         return run_config("admin", *arguments, env=self.env, command=self.command)
 
     def organization(self, name):
-        result = self.admin("bootstrap", "--org", name, "--email", f"owner@{name}.example", "--json")
-        assert result.returncode == 0, result.stderr
-        return Api(self.url, json.loads(result.stdout)["key"])
+        return Api(self.url, bootstrap(name, env=self.env, command=self.command))
 
     def setting(self, name):
         return self.folder.running_settings()[name]

@@ -32,7 +32,11 @@ def test_the_first_start_prints_a_key_that_reads_and_writes(cairn, api):
 
 
 def test_the_embedded_servers_are_private_and_durable(cairn):
-    sockets = [each for process in cairn.processes()[:1] + cairn.processes("postgres")[:1] for each in process.net_connections()]
+    sockets = [
+        each
+        for process in cairn.processes()[:1] + cairn.processes("postgres")[:1]
+        for each in process.net_connections()
+    ]
     sockets += cairn.processes("valkey")[0].net_connections()
     assert {each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
     with pytest.raises(psycopg.OperationalError, match="password authentication failed"):
@@ -40,7 +44,9 @@ def test_the_embedded_servers_are_private_and_durable(cairn):
     with pytest.raises(redis.AuthenticationError):
         redis.Redis.from_url(re.sub(r"//.*@", "//", cairn.setting("REDIS_URL"))).ping()
     with cairn.database() as database:
-        assert [database.execute(f"SHOW {name}").fetchone() for name in ("fsync", "synchronous_commit")] == [("on",)] * 2
+        assert [database.execute(f"SHOW {name}").fetchone() for name in ("fsync", "synchronous_commit")] == [
+            ("on",)
+        ] * 2
     for name in ("secrets.json", "running.json", "valkey.conf"):
         assert stat.S_IMODE((cairn.folder.path / name).stat().st_mode) == 0o600
     command_lines = " ".join(word for process in cairn.processes()[0].children() for word in process.cmdline())

@@ -1,0 +1,143 @@
+"""The commands that Docker runs, as separate processes with production settings, against outside servers."""
+
+import secrets
+import shutil
+import socket
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+
+import httpx2
+import psutil
+import psycopg
+import pytest
+
+from config.local import places, programs
+from config.local.postgres import Postgres
+from config.local.processes import Child, free_port, kill_family
+from config.local.valkey import Valkey
+from tests.installation import CONFIG, Api, bootstrap, environment, eventually, is_ready, run_config
+
+PASSWORD = secrets.token_hex(16)
+AS_THE_PROXY = {"Host": "cairn.example", "X-Forwarded-Proto": "https"}
+
+
+@pytest.fixture
+def start():
+    with ExitStack() as stack:
+
+        def started(child):
+            stack.callback(child.stop)
+            child.start()
+            return child
+
+        yield started
+
+
+def postgres_in(folder):
+    server = Postgres(programs.servers(), folder, port=free_port(), password=PASSWORD)
+    server.prepare()
+    return server
+
+
+def deploy(start, folder, database_url):
+    """Returns a client that plays the TLS proxy, the address behind it, and the processes' environment."""
+    valkey = start(Valkey(programs.servers(), folder, port=free_port(), password=PASSWORD))
+    env = environment(
+        DJANGO_SETTINGS_MODULE="config.settings.production",
+        DATABASE_URL=database_url,
+        REDIS_URL=valkey.url,
+        CAIRN_SECRET_KEY=secrets.token_hex(32),
+        CAIRN_PUBLIC_URL="https://cairn.example",
+        CAIRN_DATA_DIR=folder,
+    )
+    with ThreadPoolExecutor(2) as threads:
+        at_once = list(threads.map(lambda _: run_config("migrate", env=env), range(2)))
+    assert [(result.returncode, result.stderr) for result in at_once] == [(0, "")] * 2
+
+    port = free_port()
+    for role in (f"web --port={port} --processes=2", "worker --queues=default", "worker --queues=heavy", "beat"):
+        start(Child(role, [*CONFIG, *role.split()], env=env, log=folder / "roles.log"))
+    url = f"http://127.0.0.1:{port}"
+    key = bootstrap("acme", env=env)
+    eventually(lambda: is_ready(url))
+    return Api(url, key, headers=AS_THE_PROXY), url, env
+
+
+def save_and_find_in_parallel(api, word):
+    def one(number):
+        saved = api.save(f"Fact {word}{number} is worth keeping.").raise_for_status().json()
+        assert saved["id"] in api.found(f"{word}{number}")
+        return saved["id"]
+
+    with ThreadPoolExecutor(8) as threads:
+        return set(threads.map(one, range(40)))
+
+
+def test_the_roles_carry_on_after_a_standby_is_promoted(start, tmp_path):
+    primary = start(postgres_in(tmp_path / "primary"))
+    copy = [programs.servers() / "pg_basebackup", "--write-recovery-conf", "--checkpoint=fast", "--no-sync"]
+    subprocess.run([*copy, f"--dbname={primary.url}", f"--pgdata={tmp_path / 'standby'}"], check=True)
+    standby = start(postgres_in(tmp_path / "standby"))
+    with psycopg.connect(primary.url, autocommit=True) as database:
+        # Otherwise a commit could be acknowledged before the standby has it.
+        database.execute("ALTER SYSTEM SET synchronous_standby_names = '*'")
+        database.execute("SELECT pg_reload_conf()")
+    hosts = f"127.0.0.1:{primary.port},127.0.0.1:{standby.port}"
+    api, url, env = deploy(
+        start, tmp_path, f"postgres://cairn:{PASSWORD}@{hosts}/cairn?target_session_attrs=read-write"
+    )
+    before = save_and_find_in_parallel(api, "before")
+
+    plain = httpx2.get(f"{url}/", headers={"Host": "cairn.example"}, trust_env=False)
+    assert (plain.status_code, plain.headers["Location"]) == (301, "https://cairn.example/")
+    assert "max-age" in api.get("/status").headers["Strict-Transport-Security"]
+
+    kill_family(primary.process.pid)
+    assert api.save("Nobody can write now.").status_code == 503
+    with psycopg.connect(standby.url, autocommit=True) as database:
+        database.execute("SELECT pg_promote()")
+    eventually(lambda: all(is_ready(url) for _ in range(20)))
+
+    after = save_and_find_in_parallel(api, "after")
+    assert {row["id"] for row in api.observations()} == before | after
+    eventually(api.has_caught_up)
+    assert run_config("ping-worker", env=env).returncode == 0
+
+
+class PgBouncer(Child):
+    def __init__(self, folder, postgres):
+        self.port = free_port()
+        (folder / "users.txt").write_text(f'"cairn" "{PASSWORD}"\n')
+        (folder / "pgbouncer.ini").write_text(
+            f"[databases]\ncairn = host=127.0.0.1 port={postgres.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "auth_type = scram-sha-256\nauth_file = users.txt\n"
+            "pool_mode = transaction\ndefault_pool_size = 5\nserver_round_robin = 1\n"
+        )
+        user = {"user": "nobody"} if places.is_root() else {}
+        command = [shutil.which("pgbouncer") or "pgbouncer", "pgbouncer.ini"]
+        super().__init__("pgbouncer", command, log=folder / "pgbouncer.log", cwd=folder, **user)
+
+    def answers(self):
+        with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
+            return True
+        return False
+
+
+@pytest.mark.pgbouncer
+def test_the_roles_work_through_pgbouncer_in_transaction_mode(start, tmp_path):
+    postgres = start(postgres_in(tmp_path / "postgres"))
+    (tmp_path / "pooler").mkdir()
+    pooler = start(PgBouncer(tmp_path / "pooler", postgres))
+    api, _, _ = deploy(start, tmp_path, f"postgres://cairn:{PASSWORD}@127.0.0.1:{pooler.port}/cairn")
+
+    saved = save_and_find_in_parallel(api, "pooled")
+
+    assert {row["id"] for row in api.observations()} == saved
+    assert api.get("/export").raise_for_status().text.count("is worth keeping") >= len(saved)
+    eventually(api.has_caught_up)
+    to_postgres = [
+        each for each in psutil.Process(postgres.process.pid).children() if "127.0.0.1(" in each.cmdline()[0]
+    ]
+    assert 1 <= len(to_postgres) <= 5
