@@ -6,7 +6,7 @@ import sys
 from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 
 import typer
 
@@ -20,7 +20,7 @@ from client.connecting.edits import Target, edits_for
 from client.connecting.files import Change, apply_changes, plan_connection, plan_undo
 from client.errors import ClientError, Refused, ServerAway
 from client.settings import Settings, read_config, remember_login, remember_repository
-from client.snippets import AGENTS, KEY_VARIABLE, Via
+from client.snippets import AGENTS, KEY_VARIABLE
 from client.storage import fingerprint, own_command
 
 bridge = typer.Typer(help="Stand in for another memory tool's local server.", no_args_is_help=True)
@@ -64,7 +64,7 @@ def connect(
         if not settings.project and agent != "claude-desktop":
             raise ClientError("This folder is not in a git repository. Run this in one, or add --project NAME.")
         project = _project_name(settings, warnings)
-        target = Target(settings.url, project, settings.named_project, cast(Via, via.value), _command(agent), hooks)
+        target = Target(settings.url, project, settings.named_project, via.value, _command(agent), hooks)
         changes = plan_connection(edits_for(agent, root, target))
     if not dry_run:
         apply_changes(changes, undoing=undo)

@@ -1,6 +1,7 @@
 """The command tree and its global options."""
 
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -22,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # its tracebacks can show local variables, the key among them
     context_settings={"help_option_names": ["--help", "-h"]},
 )
-PANELS = {
+PANELS: dict[str, list[Callable[..., None]]] = {
     "Memories": [memories.save, memories.search, memories.context, memories.get, transfer.import_, transfer.export],
     "Setting up": [account.login, account.logout, agents.connect, doctor.doctor],
     "Run by agents": [agents.mcp],
