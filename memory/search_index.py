@@ -1,0 +1,111 @@
+"""Keeps the search tables in step with observations, inside the transaction that changes them."""
+
+from collections.abc import Sequence
+from hashlib import blake2b
+
+from django.db import connection
+
+from accounts import owed_work
+from memory.models import Observation
+from memory.models.search_index import EmbeddingState, TermChange, TermCount
+from memory.text import analysis
+from memory.text.term_keys import analyse_memory, distinct, lexemes
+
+# Every part of one statement sees the tables as they were before it, so `logged` reads the old documents.
+_INDEX = f"""
+WITH given (id, organization_id, shelf, title_end, content_end, labels_end, keys, lexemes, digest, created_at) AS (
+    VALUES {{rows}}
+), logged AS (
+    INSERT INTO memory_termchange (organization_id, shelf, sign, keys)
+    SELECT d.organization_id, d.shelf, -1, d.keys FROM memory_searchdocument d WHERE d.observation_id = ANY(%s)
+    UNION ALL
+    SELECT organization_id, shelf, 1, keys FROM given
+), documents AS (
+    INSERT INTO memory_searchdocument
+        (observation_id, organization_id, shelf, title_end, content_end, labels_end, analyser_version, keys, lexemes)
+    SELECT id, organization_id, shelf, title_end, content_end, labels_end, %s, keys, lexemes FROM given
+    ON CONFLICT (observation_id) DO UPDATE SET
+        shelf = excluded.shelf, title_end = excluded.title_end, content_end = excluded.content_end,
+        labels_end = excluded.labels_end, analyser_version = excluded.analyser_version,
+        keys = excluded.keys, lexemes = excluded.lexemes
+)
+INSERT INTO memory_embeddingstate AS state (observation_id, organization_id, model, text_digest, created_at)
+SELECT id, organization_id, {EmbeddingState.NO_MODEL}, digest, created_at FROM given
+ON CONFLICT (observation_id) DO UPDATE SET model = excluded.model, text_digest = excluded.text_digest
+WHERE state.text_digest <> excluded.text_digest
+"""
+_ROW = "(%s::bigint, %s::bigint, %s::bigint, %s, %s, %s, %s::bytea, %s::tsvector, %s::bigint, %s::timestamptz)"
+
+_UNINDEX = """
+WITH states AS (
+    DELETE FROM memory_embeddingstate WHERE observation_id = ANY(%(ids)s)
+), vectors AS (
+    DELETE FROM memory_embedding WHERE observation_id = ANY(%(ids)s)
+), documents AS (
+    DELETE FROM memory_searchdocument WHERE observation_id = ANY(%(ids)s) RETURNING organization_id, shelf, keys
+)
+INSERT INTO memory_termchange (organization_id, shelf, sign, keys)
+SELECT organization_id, shelf, -1, keys FROM documents
+"""
+
+_ROWS_A_STATEMENT = 500
+
+
+def index_observations(rows: Sequence[Observation]) -> None:
+    """Make rows findable as they now are. Call it after they were inserted, changed, moved or restored."""
+    live = list({row.pk: row for row in rows if row.deleted_at is None}.values())
+    with connection.cursor() as cursor:
+        for start in range(0, len(live), _ROWS_A_STATEMENT):
+            part = live[start : start + _ROWS_A_STATEMENT]
+            values = [value for row in part for value in _values(row)]
+            cursor.execute(
+                _INDEX.format(rows=", ".join([_ROW] * len(part))),
+                [*values, [row.pk for row in part], analysis.VERSION],
+            )
+    for organization_id in {row.organization_id for row in live}:
+        owed_work.announce(organization_id, "term_counts", "embeddings")
+
+
+def unindex_observations(ids: Sequence[int]) -> None:
+    """Drop what search derived from rows that are being deleted or erased."""
+    if ids:
+        with connection.cursor() as cursor:
+            cursor.execute(_UNINDEX, {"ids": list(ids)})
+
+
+def forget_project(organization_id: int, project_id: int) -> None:
+    """Drop the term statistics of a project that is being deleted. No foreign key leads to them."""
+    for model in (TermChange, TermCount):
+        model.objects.filter(organization_id=organization_id, shelf=project_id).delete()
+
+
+def shelf_of(row: Observation) -> int:
+    return row.project_id if row.owner_id is None else personal_shelf(row.owner_id)
+
+
+def personal_shelf(member_id: int) -> int:
+    return -member_id
+
+
+def text_digest(row: Observation) -> int:
+    """Changes whenever the row's vectors have to be written again."""
+    text = f"{shelf_of(row)}\0{row.title}\0{row.content}"
+    return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)
+
+
+def _values(row: Observation) -> tuple[object, ...]:
+    labels = [*row.tags, row.topic_path, row.topic_key, row.file_name]
+    analysed = analyse_memory(row.title, row.content, labels, row.files)
+    shelf = shelf_of(row)
+    return (
+        row.pk,
+        row.organization_id,
+        shelf,
+        analysed.title_end,
+        analysed.content_end,
+        analysed.labels_end,
+        analysed.keys.tobytes(),
+        " ".join(lexemes(shelf, distinct(analysed.keys))),
+        text_digest(row),
+        row.created_at,
+    )
