@@ -1,5 +1,6 @@
 """The audit log. A write records its event in its own transaction, so neither exists without the other."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
@@ -30,6 +31,14 @@ def record(actor: Actor, action: str, target: object = "", *, project_id: int | 
                 orjson.dumps(details).decode(),
             ],
         )
+
+
+def record_many(actor: Actor, action: str, ids: Sequence[int], *, project_id: int) -> None:
+    """One event for the same change to several rows, so that a batch does not flood the log."""
+    if len(ids) == 1:
+        record(actor, action, ids[0], project_id=project_id)
+    else:
+        record(actor, action, f"{len(ids)} rows", project_id=project_id, ids=ids)
 
 
 def list_events(

@@ -7,7 +7,7 @@ from django.db.models.signals import post_migrate, pre_migrate
 # Postgres waits for ever by default. These are set on the role, since a transaction pooler drops session settings.
 ROLE_SETTINGS = {
     "statement_timeout": "30s",
-    "lock_timeout": "10s",
+    "lock_timeout": "5s",
     "idle_in_transaction_session_timeout": "60s",
     "jit": "off",  # compiling costs more than any of our statements
 }

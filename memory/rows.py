@@ -1,4 +1,4 @@
-"""Inserting many rows quickly. `bulk_create` spends several times longer building SQL than Postgres spends on it."""
+"""Writing many rows quickly. Django's bulk methods take several times longer to build the SQL than it takes to run."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -12,20 +12,39 @@ def insert_rows(rows: Sequence[Model]) -> None:
     """Insert unsaved instances of one model in one statement, and set their ids."""
     if not rows:
         return
-    statement, columns = _insert_statement(type(rows[0]))
-    values = [{column: row.__dict__[column] for column in columns} for row in rows]
+    table, columns, listed = _shape(type(rows[0]))
     with connection.cursor() as cursor:
-        cursor.execute(statement, [orjson.dumps(values).decode()])
+        cursor.execute(
+            f"INSERT INTO {table} ({listed}) "
+            f"SELECT {listed} FROM jsonb_populate_recordset(NULL::{table}, %s::jsonb) RETURNING id",
+            [_as_json(rows, columns)],
+        )
         for row, (row_id,) in zip(rows, cursor.fetchall(), strict=True):
             row.pk = row_id
             row._state.adding = False
             row._state.db = connection.alias
 
 
+def update_rows(rows: Sequence[Model]) -> None:
+    """Store every field of saved instances of one model, in one statement."""
+    if not rows:
+        return
+    table, columns, listed = _shape(type(rows[0]))
+    given = ", ".join(f'given."{column}"' for column in columns)
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"UPDATE {table} SET ({listed}) = ROW({given}) "
+            f"FROM jsonb_populate_recordset(NULL::{table}, %s::jsonb) AS given "
+            f"WHERE {table}.id = given.id AND {table}.id = ANY(%s)",
+            [_as_json(rows, ["id", *columns]), [row.pk for row in rows]],
+        )
+
+
 @cache
-def _insert_statement(model: type[Model]) -> tuple[str, list[str]]:
-    table = model._meta.db_table
+def _shape(model: type[Model]) -> tuple[str, list[str], str]:
     columns = [field.attname for field in model._meta.concrete_fields if not field.primary_key]
-    listed = ", ".join(f'"{column}"' for column in columns)
-    source = f"jsonb_populate_recordset(NULL::{table}, %s::jsonb)"
-    return f"INSERT INTO {table} ({listed}) SELECT {listed} FROM {source} RETURNING id", columns
+    return model._meta.db_table, columns, ", ".join(f'"{column}"' for column in columns)
+
+
+def _as_json(rows: Sequence[Model], columns: list[str]) -> str:
+    return orjson.dumps([{column: row.__dict__[column] for column in columns} for row in rows]).decode()

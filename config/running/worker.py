@@ -7,10 +7,10 @@ import threading
 from celery.beat import Scheduler, Service
 from kombu.exceptions import KombuError
 from redis import RedisError
-from workers.app import app
 
 from config.problems import OperatorError
 from config.running.database import cause_of
+from workers.app import app
 
 
 def run(queues: list[str], threads: int, *, with_beat: bool) -> None:

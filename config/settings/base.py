@@ -48,10 +48,10 @@ INSTALLED_APPS = [
     *IDENTITY_APPS,  # noqa: F405
 ]
 
-# Programs send a key with every request, so their routes skip what only a browser needs (config/wsgi.py).
-PROGRAM_MIDDLEWARE = [*OBSERVING_MIDDLEWARE, "django.middleware.security.SecurityMiddleware"]  # noqa: F405
 MIDDLEWARE = [
-    *PROGRAM_MIDDLEWARE,
+    *OBSERVING_MIDDLEWARE,  # noqa: F405
+    "django.middleware.security.SecurityMiddleware",
+    "gateway.middleware.programs_stop_here",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -77,7 +77,7 @@ REQUEST_THREADS = 8  # for Django, and as many again for MCP
 DATABASES = {
     "default": {
         **env.db_url("DATABASE_URL"),
-        "CONN_HEALTH_CHECKS": True,
+        "ENGINE": "config.postgres",
         "DISABLE_SERVER_SIDE_CURSORS": True,  # they do not survive a transaction pooler
     }
 }
@@ -96,7 +96,7 @@ REST_FRAMEWORK = {
     "DEFAULT_PARSER_CLASSES": ["gateway.rest.formats.JsonParser"],
     "DEFAULT_RENDERER_CLASSES": ["gateway.rest.formats.JsonRenderer"],
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "gateway.rest.formats.AlwaysJson",
-    "DEFAULT_SCHEMA_CLASS": "gateway.rest.schema.Schema",
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "UNAUTHENTICATED_USER": None,
     "URL_FORMAT_OVERRIDE": None,
 }

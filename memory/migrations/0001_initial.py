@@ -1,8 +1,9 @@
-import accounts.tenancy
 import django.contrib.postgres.fields
 import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
+
+import accounts.tenancy
 
 
 class Migration(migrations.Migration):

@@ -1,10 +1,11 @@
-import accounts.tenancy
 import django.contrib.postgres.indexes
 import django.contrib.postgres.search
 import django.db.models.deletion
 import pgvector.django
 import pgvector.django.halfvec
 from django.db import migrations, models
+
+import accounts.tenancy
 
 
 class Migration(migrations.Migration):

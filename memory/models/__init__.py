@@ -1,5 +1,6 @@
 from memory.models import search_index as search_index
 from memory.models.observations import Observation, Relation, Revision, Tombstone
 from memory.models.sessions import Entry, EntryReference, Session
+from memory.models.tallies import Tally
 
-__all__ = ["Entry", "EntryReference", "Observation", "Relation", "Revision", "Session", "Tombstone"]
+__all__ = ["Entry", "EntryReference", "Observation", "Relation", "Revision", "Session", "Tally", "Tombstone"]

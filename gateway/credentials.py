@@ -1,0 +1,19 @@
+"""Where a request carries its key, and the check that every call by a program passes first."""
+
+from collections.abc import Mapping
+
+from django.conf import settings
+
+from accounts.actor import Actor
+from accounts.authentication import authenticate
+
+
+def admit(headers: Mapping[str, str]) -> Actor:
+    """`headers` must ignore letter case."""
+    scheme, _, token = headers.get("authorization", "").strip().partition(" ")
+    return authenticate(token.strip() if scheme.lower() == "bearer" else headers.get("x-api-key", "").strip())
+
+
+def challenge(resource_path: str = "/mcp") -> str:
+    """The WWW-Authenticate header of a 401, which tells an MCP client where to sign in."""
+    return f'Bearer resource_metadata="{settings.PUBLIC_URL}/.well-known/oauth-protected-resource{resource_path}"'

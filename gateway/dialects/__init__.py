@@ -1,0 +1,1 @@
+"""Other memory tools' names and reply shapes. A dialect translates; it holds no query and no rule."""

@@ -1,0 +1,1 @@
+"""ContextLattice's tools and HTTP routes."""

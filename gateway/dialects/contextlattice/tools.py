@@ -1,0 +1,3 @@
+from gateway.mcp.tool import Tool
+
+TOOLS: list[Tool] = []

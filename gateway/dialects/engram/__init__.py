@@ -1,0 +1,1 @@
+"""engram's tools and HTTP routes."""

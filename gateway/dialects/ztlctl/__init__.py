@@ -1,0 +1,1 @@
+"""ztlctl's tools."""

@@ -1,0 +1,37 @@
+"""JSON as both doors read and write it."""
+
+import json
+from typing import Any
+
+import orjson
+
+from accounts.errors import Invalid
+from memory import limits
+from memory.text.cleaning import clean_text, is_deeper_than, map_strings
+
+
+def read_json(body: bytes) -> Any:
+    # Not orjson, which refuses lone surrogates that we can clean, and rounds long integers.
+    too_deep = Invalid(f"The JSON may be nested {limits.JSON_DEPTH} levels deep at most.", code="too_deep")
+    try:
+        value = json.loads(body, parse_constant=_refuse_constant)
+    except RecursionError:
+        raise too_deep from None
+    except ValueError as error:
+        raise Invalid(f"The body is not valid JSON: {error}.", code="invalid_json") from None
+    if is_deeper_than(value, limits.JSON_DEPTH):
+        raise too_deep
+    return value
+
+
+def write_json(value: Any) -> bytes:
+    options = orjson.OPT_NON_STR_KEYS | orjson.OPT_SERIALIZE_NUMPY
+    try:
+        return orjson.dumps(value, option=options)
+    except orjson.JSONEncodeError:
+        # A reply may repeat an argument, and that may hold a lone surrogate.
+        return orjson.dumps(map_strings(value, clean_text), option=options)
+
+
+def _refuse_constant(name: str) -> None:
+    raise ValueError(f"{name} is not a JSON value")

@@ -1,0 +1,57 @@
+"""One tool call, from raw arguments to a reply. The SDK checks neither arguments nor rights."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from accounts.actor import Actor
+from accounts.errors import NotFound, Refusal
+from gateway.failures import as_refusal
+from gateway.mcp.registry import all_tools
+from gateway.mcp.schemas import CommonInput
+from gateway.mcp.tool import Call, Reply, Tool, sentence_error
+from memory.text.cleaning import cut
+from operations.inputs.base import definition, parse
+
+
+@dataclass(frozen=True)
+class Connection:
+    # A refusal here is a passing one, such as the database being away. A bad key never gets this far.
+    caller: Actor | Refusal
+    listing: str
+    project: str | None
+
+    @property
+    def actor(self) -> Actor:
+        if isinstance(self.caller, Refusal):
+            raise self.caller
+        return self.caller
+
+
+def call_tool(connection: Connection, name: str, arguments: dict[str, Any]) -> Reply:
+    tool = all_tools().get(name)
+    if tool is None:
+        return sentence_error(
+            name, NotFound(f"No tool is called '{cut(name, 80)}'. List the tools.", code="unknown_tool")
+        )
+    try:
+        return tool.run(_parse_call(connection, tool, name, arguments))
+    except Exception as error:
+        return tool.present_refusal(name, as_refusal(error))
+
+
+def _parse_call(connection: Connection, tool: Tool, name: str, arguments: dict[str, Any]) -> Call:
+    actor = connection.actor
+    if tool.scope:
+        actor.require(tool.scope)
+    common_names, declared = definition(CommonInput).fields, definition(tool.input).fields
+    common = parse(CommonInput, {key: value for key, value in arguments.items() if key in common_names})
+    own = {key: value for key, value in arguments.items() if key in declared or key not in common_names}
+    return Call(
+        actor=actor,
+        name=name,
+        listing=connection.listing,
+        data=parse(tool.input, own),
+        named_project=common.get("project"),
+        url_project=connection.project,
+        session_id=common.get("session_id"),
+    )

@@ -1,0 +1,108 @@
+"""What an MCP request passes before the SDK sees it: its origin, its key and its JSON."""
+
+import json
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.http.request import validate_host
+from mcp import types
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp.server.transport_security import TransportSecuritySettings
+from starlette.requests import Request
+from starlette.responses import JSONResponse
+from starlette.types import Receive, Scope, Send
+
+from accounts.actor import Actor
+from accounts.errors import Forbidden, Invalid, NotFound, Refusal, Unauthenticated
+from gateway.credentials import admit, challenge
+from gateway.failures import as_refusal
+from gateway.json_text import read_json
+from gateway.mcp.calling import Connection
+from gateway.mcp.registry import LISTINGS, all_tools
+from gateway.mcp.server import make_server
+from gateway.mcp.threads import in_thread
+from gateway.replay import with_body
+from memory import limits
+from memory.text.cleaning import clean_text, map_strings
+
+
+def is_mcp_path(path: str) -> bool:
+    return path == "/mcp" or path.startswith("/mcp/")
+
+
+class McpGate:
+    def __init__(self) -> None:
+        all_tools()  # now, so that the first call does not wait for the imports
+        self.manager = StreamableHTTPSessionManager(
+            make_server(),
+            stateless=True,
+            json_response=True,
+            # Cleaning the JSON may lengthen it. The limit itself is enforced in front of the gate.
+            max_request_body_size=4 * limits.BODY_BYTES,
+            # The SDK's check knows no wildcard hosts; `_check_origin` takes its place.
+            security_settings=TransportSecuritySettings(enable_dns_rebinding_protection=False),
+        )
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await self._live(receive, send)
+            return
+        request = Request(scope, receive)
+        try:
+            connection = await _connect(request)
+            body = _storable(await request.body())
+        except Refusal as refusal:
+            await _refuse(refusal, scope["path"])(scope, receive, send)
+            return
+        scope = {**scope, "state": {"connection": connection}}
+        await self.manager.handle_request(*with_body(scope, receive, body), send)
+
+    async def _live(self, receive: Receive, send: Send) -> None:
+        await receive()
+        async with self.manager.run():
+            await send({"type": "lifespan.startup.complete"})
+            await receive()
+        await send({"type": "lifespan.shutdown.complete"})
+
+
+async def _connect(request: Request) -> Connection:
+    _check_origin(request.headers.get("origin"))
+    listing = request.scope["path"].removeprefix("/mcp").strip("/")
+    if listing not in LISTINGS:
+        raise NotFound(f"No such MCP address. Use /mcp, or /mcp/ and one of: {', '.join(filter(None, LISTINGS))}.")
+    caller: Actor | Refusal
+    try:
+        caller = await in_thread(lambda: admit(request.headers))
+    except Unauthenticated:
+        raise
+    except Exception as error:
+        caller = as_refusal(error)
+    return Connection(caller, listing, clean_text(request.query_params.get("project", "")).strip() or None)
+
+
+def _check_origin(origin: str | None) -> None:
+    if origin is None:
+        return
+    try:
+        host = urlsplit(origin).hostname or ""
+    except ValueError:
+        host = ""
+    named_hosts = [allowed for allowed in settings.ALLOWED_HOSTS if allowed != "*"]
+    if not validate_host(f"[{host}]" if ":" in host else host, named_hosts):
+        raise Forbidden("Requests from another site's pages are refused.", code="foreign_origin")
+
+
+def _storable(body: bytes) -> bytes:
+    """The SDK's parser refuses a whole message for one lone surrogate, which an agent's cut-off emoji produces."""
+    if not body:
+        return body
+    message = read_json(body)
+    return json.dumps(map_strings(message, clean_text)).encode() if b"\\ud" in body or b"\\uD" in body else body
+
+
+def _refuse(refusal: Refusal, path: str) -> JSONResponse:
+    if isinstance(refusal, Invalid):
+        error = {"code": types.PARSE_ERROR, "message": refusal.message}
+        return JSONResponse({"jsonrpc": "2.0", "id": None, "error": error}, refusal.status)
+    headers = {"WWW-Authenticate": challenge(path.rstrip("/"))} if isinstance(refusal, Unauthenticated) else None
+    return JSONResponse(refusal.as_json(), refusal.status, headers)

@@ -1,0 +1,92 @@
+"""One registry of tools. Every tool can be called at every URL; the URL only chooses which are listed."""
+
+import importlib
+import pkgutil
+from functools import cache
+from typing import Any
+
+from accounts.actor import Actor
+from gateway.mcp import tools
+from gateway.mcp.tool import Resource, Tool
+
+LISTINGS = {
+    "": [
+        "mem_context",
+        "memory_search",
+        "recall_temporal",
+        "recall_topic",
+        "recall_topology",
+        "get_document",
+        "mem_save",
+        "mem_update",
+        "mem_delete",
+        "mem_feedback",
+        "session_start",
+        "session_log",
+        "session_close",
+        "health",
+    ],
+    "engram": [
+        "mem_context",
+        "mem_search",
+        "mem_save",
+        "mem_get_observation",
+        "mem_update",
+        "mem_suggest_topic_key",
+        "mem_save_prompt",
+        "mem_session_start",
+        "mem_session_end",
+        "mem_session_summary",
+        "mem_capture_passive",
+        "mem_current_project",
+        "mem_judge",
+        "mem_compare",
+        "mem_doctor",
+        "mem_delete",
+        "mem_stats",
+        "mem_timeline",
+        "mem_merge_projects",
+    ],
+    "ztlctl": [
+        "recall_temporal",
+        "recall_topic",
+        "recall_topology",
+        "get_document",
+        "get",
+        "start",
+        "log_entry",
+        "close",
+        "reopen",
+        "status",
+        "cost",
+        "brief",
+        "context",
+        "create_note",
+        "create_reference",
+        "create_task",
+    ],
+    "contextlattice": ["memory.search", "memory.write", "health"],
+}
+_DIALECTS = ("engram", "ztlctl", "contextlattice")
+
+
+@cache
+def _modules() -> list[Any]:
+    own = [f"{tools.__name__}.{module.name}" for module in pkgutil.iter_modules(tools.__path__)]
+    return [importlib.import_module(name) for name in (*own, *(f"gateway.dialects.{each}.tools" for each in _DIALECTS))]
+
+
+@cache
+def all_tools() -> dict[str, Tool]:
+    """By name and by alias."""
+    return {name: tool for module in _modules() for tool in module.TOOLS for name in (tool.name, *tool.aliases)}
+
+
+@cache
+def all_resources() -> dict[str, Resource]:
+    return {resource.uri: resource for module in _modules() for resource in getattr(module, "RESOURCES", [])}
+
+
+def listed_tools(actor: Actor, listing: str) -> dict[str, Tool]:
+    found = {name: all_tools()[name] for name in LISTINGS[listing] if name in all_tools()}
+    return {name: tool for name, tool in found.items() if tool.scope is None or actor.can(tool.scope)}

@@ -1,0 +1,33 @@
+from gateway.mcp.tool import MAX_REPLY_BYTES, Call, Reply, Tool
+from operations.inputs.observations import ContextInput
+from recall.context import recent_context
+from recall.context_layout import lay_out
+
+
+def _context(call: Call) -> Reply:
+    context = recent_context(call.actor, **(call.data | {"project": call.project}))
+    laid_out = lay_out(call.actor, context, MAX_REPLY_BYTES)
+    # An unknown project reads as empty in engram, so the fixed sentence stands alone unless there is a suggestion.
+    is_plainly_empty = not context.selection.ids and not context.selection.suggestions
+    notes = [] if is_plainly_empty else [f"Warning: {warning}" for warning in laid_out.warnings]
+    structured = {
+        "context": laid_out.text,
+        "result_state": context.result_state,
+        "warnings": laid_out.warnings,
+        "project_suggestions": context.selection.suggestions,
+    }
+    return Reply(structured, "\n\n".join([laid_out.text, *notes]), delivered=laid_out.shown)
+
+
+TOOLS = [
+    Tool(
+        name="mem_context",
+        description=(
+            "See what recent sessions did and learned. Call it first in a session, and again after compaction, "
+            "before you explore the code. Long memories are cut short; get_document reads one in full."
+        ),
+        input=ContextInput,
+        run=_context,
+        is_always_loaded=True,
+    )
+]

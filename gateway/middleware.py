@@ -1,0 +1,39 @@
+"""Programs send a key with every request, so their routes skip the middleware that only a browser needs."""
+
+from collections.abc import Callable
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http.response import HttpResponseBase
+from django.template.response import SimpleTemplateResponse
+from django.urls import Resolver404, resolve
+
+from accounts.errors import NotFound
+
+PROGRAM_ROUTES = ("/api/v1/", "/compat/")
+
+Handler = Callable[[HttpRequest], HttpResponseBase]
+
+
+def programs_stop_here(get_response: Handler) -> Handler:
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        if not request.path_info.startswith(PROGRAM_ROUTES):
+            return get_response(request)
+        response = _call_view(request)
+        if isinstance(response, SimpleTemplateResponse):
+            response = response.render()
+        if isinstance(response, HttpResponse):
+            response["Content-Length"] = len(response.content)
+        return response
+
+    return middleware
+
+
+def _call_view(request: HttpRequest) -> HttpResponseBase:
+    try:
+        # No id holds a NUL, and Postgres refuses even to look for one.
+        match = resolve(request.path_info.removesuffix("/").replace("\x00", "\ufffd"))
+    except Resolver404:
+        return JsonResponse(NotFound("No such route. The reference is at /api/docs.").as_json(), status=404)
+    request.resolver_match = match
+    response: HttpResponseBase = match.func(request, *match.args, **match.kwargs)
+    return response

@@ -1,0 +1,89 @@
+"""An observation as REST and MCP both show it."""
+
+from datetime import datetime
+from typing import Any, Literal, TypedDict
+
+from accounts.actor import Actor
+from memory.models import Observation
+from memory.visibility import session_label
+
+
+class StandingJson(TypedDict):
+    """What a reader should know before relying on a memory. Search results carry it too."""
+
+    pinned: bool
+    confirmed: bool
+    stale: bool
+    unmerged: bool
+    branch: str | None
+    replaced_by: int | None
+
+
+class ObservationJson(StandingJson):
+    id: int
+    project: str
+    session: str | None
+    type: str
+    title: str
+    content: str
+    scope: Literal["project", "personal"]
+    topic_path: str | None
+    topic_key: str | None
+    tags: list[str]
+    files: list[str]
+    metadata: dict[str, Any]
+    external_id: str | None
+    sync_id: str
+    author: str
+    agent: str | None
+    tool_name: str | None
+    commit: str | None
+    held: bool
+    revision_count: int
+    duplicate_count: int
+    created_at: datetime
+    updated_at: datetime
+    expires_at: datetime | None
+    deleted_at: datetime | None
+
+
+def standing_json(row: Observation) -> StandingJson:
+    return {
+        "pinned": row.pinned_at is not None,
+        "confirmed": bool(row.confirmed_by),
+        "stale": row.stale_since is not None,
+        "unmerged": row.is_unmerged,
+        "branch": row.branch or None,
+        "replaced_by": row.replaced_by_id,
+    }
+
+
+def observation_json(actor: Actor, row: Observation) -> ObservationJson:
+    return {
+        "id": row.pk,
+        "project": actor.projects[row.project_id],
+        "session": session_label(actor, row),
+        "type": row.type,
+        "title": row.title,
+        "content": row.content,
+        "scope": "project" if row.owner_id is None else "personal",
+        "topic_path": row.topic_path or None,
+        "topic_key": row.topic_key or None,
+        "tags": row.tags,
+        "files": row.files,
+        "metadata": row.metadata,
+        "external_id": row.external_id or None,
+        "sync_id": row.sync_id,
+        "author": row.author_label,
+        "agent": row.agent or None,
+        "tool_name": row.tool_name or None,
+        "commit": row.commit or None,
+        "held": row.held_at is not None,
+        "revision_count": row.revision_count,
+        "duplicate_count": row.duplicate_count,
+        "created_at": row.created_at,
+        "updated_at": row.updated_at,
+        "expires_at": row.expires_at,
+        "deleted_at": row.deleted_at,
+        **standing_json(row),
+    }

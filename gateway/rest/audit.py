@@ -1,0 +1,52 @@
+from datetime import datetime
+from typing import Any, TypedDict
+
+from django.urls import path
+
+from accounts.actor import Actor
+from accounts.audit import list_events
+from accounts.models import AuditEvent
+from gateway.rest.endpoint import Data, Endpoint, operation
+from operations.inputs.accounts import AuditInput
+from operations.inputs.paging import take_page
+
+
+class EventJson(TypedDict):
+    id: int
+    action: str
+    actor: str
+    key_id: int | None
+    project: str | None
+    target: str
+    details: dict[str, Any]
+    created_at: datetime
+
+
+class EventPage(TypedDict):
+    results: list[EventJson]
+    next: str | None
+
+
+class Audit(Endpoint):
+    @operation(AuditInput)
+    def get(self, actor: Actor, data: Data) -> EventPage:
+        """Read the audit log, newest first. Needs the admin scope."""
+        limit, cursor = data.pop("limit"), data.pop("cursor", None)
+        page, following = take_page(list_events(actor, **data), limit=limit, cursor=cursor)
+        return {"results": [_event_json(actor, event) for event in page], "next": following}
+
+
+def _event_json(actor: Actor, event: AuditEvent) -> EventJson:
+    return {
+        "id": event.pk,
+        "action": event.action,
+        "actor": event.actor,
+        "key_id": event.key_id,
+        "project": actor.projects.get(event.project_id or 0),
+        "target": event.target,
+        "details": event.details,
+        "created_at": event.created_at,
+    }
+
+
+urlpatterns = [path("audit", Audit.as_view())]

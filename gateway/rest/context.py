@@ -1,0 +1,89 @@
+from datetime import datetime
+from typing import TypedDict
+
+from django.urls import path
+
+from accounts.actor import Actor
+from gateway.presenting import ObservationJson, observation_json
+from gateway.rest.endpoint import Data, Endpoint, operation
+from operations.chores import backlog_of
+from operations.inputs.observations import ContextInput
+from recall.context import recent_context
+from recall.context_layout import lay_out
+from recall.statistics import count_prompts, statistics
+
+
+class RecentSessionJson(TypedDict):
+    id: str
+    project: str
+    started_at: datetime
+    summary: str
+    observations: int
+
+
+class StatsJson(TypedDict):
+    sessions: int
+    observations: int
+    projects: list[str]
+
+
+class ContextJson(TypedDict):
+    context: str
+    sessions: list[RecentSessionJson]
+    observations: list[ObservationJson]
+    stats: StatsJson
+    result_state: str
+    warnings: list[str]
+    project_suggestions: list[str]
+
+
+class StatusJson(TypedDict):
+    backlog: int
+    backlog_by_kind: dict[str, int]
+    sessions: int
+    observations: int
+    prompts: int
+
+
+class RecentContext(Endpoint):
+    @operation(ContextInput)
+    def get(self, actor: Actor, data: Data) -> ContextJson:
+        """Read recent sessions and observations, as text for an agent and as data."""
+        context = recent_context(actor, **data)
+        laid_out, counts = lay_out(actor, context), context.statistics
+        return {
+            "context": laid_out.text,
+            "sessions": [
+                {
+                    "id": session.id,
+                    "project": session.project,
+                    "started_at": session.started_at,
+                    "summary": session.summary,
+                    "observations": session.observations,
+                }
+                for session in context.sessions
+            ],
+            "observations": [observation_json(actor, row) for row in context.observations],
+            "stats": {"sessions": counts.sessions, "observations": counts.observations, "projects": counts.projects},
+            "result_state": context.result_state,
+            "warnings": laid_out.warnings,
+            "project_suggestions": context.selection.suggestions,
+        }
+
+
+class Status(Endpoint):
+    @operation()
+    def get(self, actor: Actor, data: Data) -> StatusJson:
+        """See how much background work is still owed, and count what you may read."""
+        counts = statistics(actor)
+        backlog = {name: size for name, size in backlog_of(actor.organization_id).items() if size}
+        return {
+            "backlog": sum(backlog.values()),
+            "backlog_by_kind": backlog,
+            "sessions": counts.sessions,
+            "observations": counts.observations,
+            "prompts": count_prompts(actor),
+        }
+
+
+urlpatterns = [path("context", RecentContext.as_view()), path("status", Status.as_view())]

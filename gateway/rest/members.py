@@ -1,0 +1,74 @@
+from datetime import datetime
+from typing import TypedDict
+
+from django.urls import path
+
+from accounts import members
+from accounts.actor import Actor
+from accounts.models import Membership
+from gateway.rest.endpoint import Data, Endpoint, operation
+from gateway.rest.keys import KeyJson, key_json
+from operations.inputs.accounts import MemberChangeInput, MemberInput
+from operations.inputs.paging import PageInput, take_page
+
+
+class MemberJson(TypedDict):
+    id: int
+    email: str
+    role: str
+    projects: list[str]
+    created_at: datetime
+
+
+class MemberPage(TypedDict):
+    results: list[MemberJson]
+    next: str | None
+
+
+class RemovedJson(TypedDict):
+    ok: bool
+    service_keys: list[KeyJson]
+
+
+class Members(Endpoint):
+    @operation(PageInput)
+    def get(self, actor: Actor, data: Data) -> MemberPage:
+        """List the organisation's members."""
+        page, following = take_page(members.list_members(actor).prefetch_related("listed"), **data)
+        return {"results": [_member_json(actor, member) for member in page], "next": following}
+
+    @operation(MemberInput, status=201)
+    def post(self, actor: Actor, data: Data) -> MemberJson:
+        """Add a member. Needs the admin scope."""
+        return _member_json(actor, members.add_member(actor, **data))
+
+
+class OneMember(Endpoint):
+    @operation()
+    def get(self, actor: Actor, data: Data, id: int) -> MemberJson:
+        """Read a member's role and projects."""
+        return _member_json(actor, members.get_member(actor, id))
+
+    @operation(MemberChangeInput)
+    def patch(self, actor: Actor, data: Data, id: int) -> MemberJson:
+        """Change a member's role or projects. Their keys follow at once."""
+        return _member_json(actor, members.update_member(actor, id, **data))
+
+    @operation()
+    def delete(self, actor: Actor, data: Data, id: int) -> RemovedJson:
+        """Remove a member, which ends their keys. The reply lists the service keys that they made."""
+        return {"ok": True, "service_keys": [key_json(key) for key in members.remove_member(actor, id)]}
+
+
+def _member_json(actor: Actor, member: Membership) -> MemberJson:
+    listed = (actor.projects.get(listing.project_id) for listing in member.listed.all())
+    return {
+        "id": member.pk,
+        "email": member.user.email,
+        "role": member.role,
+        "projects": sorted(filter(None, listed)),
+        "created_at": member.created_at,
+    }
+
+
+urlpatterns = [path("members", Members.as_view()), path("members/<int:id>", OneMember.as_view())]

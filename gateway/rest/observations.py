@@ -1,0 +1,202 @@
+from collections import Counter
+from datetime import datetime
+from typing import Any, TypedDict
+
+from django.urls import path
+
+from accounts.actor import Actor
+from accounts.projects.lookup import select_projects
+from gateway.presenting import ObservationJson, observation_json
+from gateway.rest.endpoint import Data, Endpoint, operation
+from memory import editing
+from memory.drafts import Draft
+from memory.listing import Filters, history_of, list_observations
+from memory.models import Revision
+from memory.saving import Outcome, Saved, save_observation, save_observations
+from memory.visibility import get_observation
+from operations.erasing import erase_observations
+from operations.inputs import observations as inputs
+from operations.inputs.paging import PageInput, take_page
+
+MAX_BATCH_WARNINGS = 100
+
+
+class SavedJson(ObservationJson):
+    outcome: Outcome
+    warnings: list[str]
+
+
+class ObservationPage(TypedDict):
+    results: list[ObservationJson]
+    next: str | None
+    warnings: list[str]
+
+
+class BatchJson(TypedDict):
+    created: int
+    updated: int
+    unchanged: int
+    ids: list[int | None]
+    warnings: list[str]
+
+
+class DeletedJson(TypedDict):
+    ok: bool
+    deleted: int
+
+
+class RevisionJson(TypedDict):
+    id: int
+    revision: int
+    action: str
+    type: str
+    title: str
+    content: str
+    topic_path: str | None
+    topic_key: str | None
+    tags: list[str]
+    files: list[str]
+    metadata: dict[str, Any]
+    author: str
+    agent: str | None
+    created_at: datetime
+
+
+class RevisionPage(TypedDict):
+    results: list[RevisionJson]
+    next: str | None
+
+
+class Observations(Endpoint):
+    @operation(inputs.ListInput)
+    def get(self, actor: Actor, data: Data) -> ObservationPage:
+        """List observations, newest first."""
+        selection = select_projects(actor, data.pop("project", None))
+        limit, cursor, state = data.pop("limit"), data.pop("cursor", None), data.pop("state")
+        rows = list_observations(actor, selection.ids, Filters(**data), state=state)
+        page, following = take_page(rows, limit=limit, cursor=cursor, by="created_at")
+        results = [observation_json(actor, row) for row in page]
+        return {"results": results, "next": following, "warnings": selection.warnings}
+
+    @operation(inputs.SaveInput, status=201)
+    def post(self, actor: Actor, data: Data) -> SavedJson:
+        """Save an observation.
+
+        It updates the row with the same `external_id` or `topic_key`, or folds into an exact repeat of the last
+        15 minutes; the status is then 200.
+        """
+        saved = save_observation(actor, Draft(**data))
+        self.status = 201 if saved.outcome == "created" else 200
+        return _saved_json(actor, saved)
+
+
+class Batch(Endpoint):
+    @operation(inputs.BatchInput)
+    def post(self, actor: Actor, data: Data) -> BatchJson:
+        """Save up to 1,000 observations, all or nothing."""
+        results = save_observations(actor, [Draft(**row) for row in data["observations"]])
+        outcomes = Counter(saved.outcome for saved in results)
+        warnings = [f"observations[{n}]: {text}" for n, saved in enumerate(results) for text in saved.warnings]
+        if len(warnings) > MAX_BATCH_WARNINGS:
+            warnings[MAX_BATCH_WARNINGS:] = [f"And {len(warnings) - MAX_BATCH_WARNINGS} more warnings."]
+        return {
+            "created": outcomes["created"],
+            "updated": outcomes["updated"],
+            "unchanged": outcomes["unchanged"],
+            "ids": [saved.observation.pk for saved in results],
+            "warnings": warnings,
+        }
+
+
+class DeleteMatching(Endpoint):
+    @operation(inputs.DeleteMatchingInput)
+    def post(self, actor: Actor, data: Data) -> DeletedJson:
+        """Soft-delete every observation of one project that matches the filters."""
+        return {"ok": True, "deleted": editing.delete_matching(actor, data.pop("project"), Filters(**data))}
+
+
+class OneObservation(Endpoint):
+    @operation()
+    def get(self, actor: Actor, data: Data, id: int) -> ObservationJson:
+        """Read an observation."""
+        return observation_json(actor, get_observation(actor, id))
+
+    @operation(inputs.PatchInput)
+    def patch(self, actor: Actor, data: Data, id: int) -> SavedJson:
+        """Change the given fields. The earlier text stays in the history."""
+        return _saved_json(actor, editing.update_observation(actor, id, **data))
+
+    @operation(inputs.DeleteInput)
+    def delete(self, actor: Actor, data: Data, id: int) -> DeletedJson:
+        """Delete an observation, or erase it for good."""
+        (erase_observations if data["hard_delete"] else editing.delete_observations)(actor, [id])
+        return {"ok": True, "deleted": 1}
+
+
+class History(Endpoint):
+    @operation(PageInput)
+    def get(self, actor: Actor, data: Data, id: int) -> RevisionPage:
+        """List every write to an observation, newest first."""
+        page, following = take_page(history_of(actor, id), **data)
+        return {"results": [_revision_json(revision) for revision in page], "next": following}
+
+
+class RestoreRevision(Endpoint):
+    @operation()
+    def post(self, actor: Actor, data: Data, id: int, revision_id: int) -> SavedJson:
+        """Make an earlier text current again."""
+        return _saved_json(actor, editing.restore_revision(actor, id, revision_id))
+
+
+class Restore(Endpoint):
+    @operation()
+    def post(self, actor: Actor, data: Data, id: int) -> ObservationJson:
+        """Bring back a deleted observation."""
+        return observation_json(actor, editing.restore_observations(actor, [id])[0])
+
+
+class Pin(Endpoint):
+    @operation()
+    def put(self, actor: Actor, data: Data, id: int) -> ObservationJson:
+        """Pin an observation, so that it leads the briefing. Needs the admin scope."""
+        return observation_json(actor, editing.set_pinned(actor, [id], True)[0])
+
+    @operation()
+    def delete(self, actor: Actor, data: Data, id: int) -> ObservationJson:
+        """Unpin an observation. Needs the admin scope."""
+        return observation_json(actor, editing.set_pinned(actor, [id], False)[0])
+
+
+def _saved_json(actor: Actor, saved: Saved) -> SavedJson:
+    return {**observation_json(actor, saved.observation), "outcome": saved.outcome, "warnings": saved.warnings}
+
+
+def _revision_json(revision: Revision) -> RevisionJson:
+    return {
+        "id": revision.pk,
+        "revision": revision.number,
+        "action": revision.action,
+        "type": revision.type,
+        "title": revision.title,
+        "content": revision.content,
+        "topic_path": revision.topic_path or None,
+        "topic_key": revision.topic_key or None,
+        "tags": revision.tags,
+        "files": revision.files,
+        "metadata": revision.metadata,
+        "author": revision.author_label,
+        "agent": revision.agent or None,
+        "created_at": revision.created_at,
+    }
+
+
+urlpatterns = [
+    path("observations", Observations.as_view()),
+    path("observations/batch", Batch.as_view()),
+    path("observations/delete", DeleteMatching.as_view()),
+    path("observations/<int:id>", OneObservation.as_view()),
+    path("observations/<int:id>/history", History.as_view()),
+    path("observations/<int:id>/history/<int:revision_id>/restore", RestoreRevision.as_view()),
+    path("observations/<int:id>/restore", Restore.as_view()),
+    path("observations/<int:id>/pin", Pin.as_view()),
+]

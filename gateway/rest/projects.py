@@ -1,0 +1,98 @@
+from datetime import datetime
+from typing import TypedDict
+
+from django.db import transaction
+from django.urls import path
+
+from accounts.actor import Actor
+from accounts.models import Project, Role
+from accounts.projects.changing import list_projects, update_project
+from accounts.projects.creating import create_project
+from accounts.projects.lookup import project_id_of
+from gateway.rest.endpoint import Data, Endpoint, operation
+from operations.inputs.accounts import NewProjectInput, ProjectInput, ResolveInput
+from operations.inputs.paging import PageInput, take_page
+
+
+class ProjectJson(TypedDict):
+    id: int
+    name: str
+    aliases: list[str]
+    remotes: list[str]
+    members: list[str]
+    is_open: bool
+    is_shared: bool
+    captures_prompts: bool
+    records_questions: bool
+    default_branch: str | None
+    created_at: datetime
+
+
+class ProjectPage(TypedDict):
+    results: list[ProjectJson]
+    next: str | None
+
+
+class Projects(Endpoint):
+    @operation(PageInput)
+    def get(self, actor: Actor, data: Data) -> ProjectPage:
+        """List the projects that you may use."""
+        page, following = take_page(list_projects(actor), **data)
+        return {"results": [_project_json(actor, project) for project in page], "next": following}
+
+    @operation(NewProjectInput, status=201)
+    def post(self, actor: Actor, data: Data) -> ProjectJson:
+        """Create a project. Anything but `name` and `is_open` needs the admin scope."""
+        with transaction.atomic():
+            project = create_project(actor, name=data.pop("name"), is_open=data.pop("is_open", None))
+            if data:
+                project = update_project(actor, project.name, **data)
+        return _project_json(actor, project)
+
+
+class Resolve(Endpoint):
+    @operation(ResolveInput)
+    def get(self, actor: Actor, data: Data) -> ProjectJson:
+        """Find the project of a git remote."""
+        return _project_json(actor, list_projects(actor).get(pk=project_id_of(actor, data["remote"])))
+
+
+class OneProject(Endpoint):
+    @operation()
+    def get(self, actor: Actor, data: Data, project: str) -> ProjectJson:
+        """Read a project, by its name or its id."""
+        return _project_json(actor, list_projects(actor).get(pk=project_id_of(actor, _name(actor, project))))
+
+    @operation(ProjectInput)
+    def patch(self, actor: Actor, data: Data, project: str) -> ProjectJson:
+        """Rename a project, or change its aliases, remotes, members or settings. Needs the admin scope."""
+        return _project_json(actor, update_project(actor, _name(actor, project), **data))
+
+
+def _name(actor: Actor, name_or_id: str) -> str:
+    by_id = {str(project_id): name for project_id, name in actor.projects.items()}
+    return name_or_id if name_or_id in by_id.values() else by_id.get(name_or_id, name_or_id)
+
+
+def _project_json(actor: Actor, project: Project) -> ProjectJson:
+    listed = [] if actor.role == Role.GUEST else project.listed.all()
+    return {
+        "id": project.pk,
+        "name": project.name,
+        "aliases": sorted(alias.name for alias in project.aliases.all() if not alias.is_remote),
+        "remotes": sorted(alias.name for alias in project.aliases.all() if alias.is_remote),
+        "members": sorted(listing.member.user.email for listing in listed),
+        "is_open": project.is_open,
+        "is_shared": project.is_shared,
+        "captures_prompts": project.captures_prompts,
+        "records_questions": project.records_questions,
+        "default_branch": project.default_branch or None,
+        "created_at": project.created_at,
+    }
+
+
+urlpatterns = [
+    path("projects", Projects.as_view()),
+    path("projects/resolve", Resolve.as_view()),
+    path("projects/<path:project>", OneProject.as_view()),
+]

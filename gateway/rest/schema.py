@@ -1,0 +1,50 @@
+"""The OpenAPI description, taken from each route's own input, docstring and return type."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, Literal, TypedDict, TypeVar, get_type_hints
+
+from django.http.response import HttpResponseBase
+from drf_spectacular.plumbing import resolve_type_hint
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiResponse, extend_schema
+
+from operations.inputs.base import Input, NoInput
+
+View = TypeVar("View", bound=Callable[..., Any])
+
+
+class ErrorJson(TypedDict):
+    ok: Literal[False]
+    error: str
+    code: str
+    fields: dict[str, list[str]]
+
+
+def describe(view: View, handler: Callable[..., Any], input_class: type[Input], status: int) -> View:
+    returns = get_type_hints(handler).get("return")
+    is_raw = isinstance(returns, type) and issubclass(returns, HttpResponseBase)
+    reply = OpenApiTypes.BINARY if is_raw else None if returns is type(None) else _schema_of(returns)
+    summary, _, description = (inspect.getdoc(handler) or "").partition("\n\n")
+    arguments = None if input_class is NoInput else input_class
+    in_query = handler.__name__ in ("get", "delete")
+    error = OpenApiResponse(_schema_of(ErrorJson), "A refusal, with a sentence that says how to fix it.")
+    return extend_schema(
+        operation_id=f"{handler.__name__}{handler.__qualname__.split('.')[0]}",
+        summary=summary,
+        description=description or summary,
+        parameters=[arguments] if arguments and in_query else None,
+        request=None if in_query else arguments,
+        # A route that may create something answers 200 when it was already there.
+        responses={code: OpenApiResponse(reply, "Done.") for code in {status, 200 if status == 201 else status}}
+        | {"4XX": error, "503": error},
+    )(view)
+
+
+def only_our_own_api(endpoints: list[Any], **_: Any) -> list[Any]:
+    """The dialects under /compat/ are described by the tools that they imitate."""
+    return [endpoint for endpoint in endpoints if endpoint[0].startswith("/api/v1/")]
+
+
+def _schema_of(hint: Any) -> Any:
+    return resolve_type_hint(hint)  # type: ignore[no-untyped-call]

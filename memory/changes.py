@@ -1,0 +1,138 @@
+"""The one way that observations are written: row, revision, search index, quota and audit event together."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Any
+
+from django.utils import timezone
+
+from accounts import audit, quotas
+from accounts.actor import Actor
+from accounts.errors import Forbidden
+from accounts.owed_work import announce
+from memory.intake import fingerprint_of
+from memory.models import Observation, Revision
+from memory.models.authorship import new_sync_id
+from memory.models.observations import TEXT_FIELDS
+from memory.rows import insert_rows, update_rows
+from memory.search_index import index_observations, unindex_observations
+from memory.sessions.on_demand import mark_changed
+
+Action = Revision.Action
+
+
+class Changes:
+    """Collects one transaction's changes, and `write` stores them in a fixed number of statements.
+
+    The caller has locked the rows' projects (`lock_projects`) before reading the rows, and has passed all text
+    through `Intake`.
+    """
+
+    def __init__(self, actor: Actor) -> None:
+        actor.require("write")
+        self.actor = actor
+        self.now = timezone.now()
+        self._new: list[Observation] = []
+        self._changed: dict[int, Observation] = {}
+        self._reindexed: dict[int, Observation] = {}
+        self._revisions: list[tuple[Observation, Revision]] = []
+        self._events: dict[tuple[str, int], list[Observation]] = defaultdict(list)
+
+    def add(self, row: Observation, history: list[Revision] | None = None) -> None:
+        """A new row. An import passes the `history` that it came with, oldest first."""
+        row.sync_id = row.sync_id or new_sync_id("obs")
+        row.fingerprint = fingerprint_of(row.type, row.title, row.content)
+        if self.holds(row):
+            row.held_at = self.now
+        if row.expires_at is None and self.actor.memory_days:
+            row.expires_at = self.now + timedelta(days=self.actor.memory_days)
+        self._new.append(row)
+        self._revisions += [(row, revision) for revision in history or []]
+        self._note(row, "created", None if history else Action.CREATED, row.session_id)
+
+    def revise(self, row: Observation, fields: Mapping[str, Any], session_id: int | None = None) -> None:
+        """Give a row new values, as its next revision."""
+        self.check_may_change(row)
+        before = (row.title, row.content)
+        for field, value in fields.items():
+            setattr(row, field, value)
+        row.fingerprint = fingerprint_of(row.type, row.title, row.content)
+        row.revision_count += 1
+        row.updated_at = row.last_seen_at = self.now
+        if (row.title, row.content) != before:
+            # What was said about the old text does not hold for the new one.
+            row.corrected_at, row.stale_since, row.confirmed_by, row.feedback = self.now, None, "", 0
+        self._note(row, "updated", Action.UPDATED, session_id)
+
+    def delete(self, row: Observation, session_id: int | None = None) -> None:
+        self.check_may_change(row)
+        row.deleted_at = row.corrected_at = self.now
+        self._note(row, "deleted", Action.DELETED, session_id)
+
+    def restore(self, row: Observation, session_id: int | None = None) -> None:
+        self.check_may_change(row)
+        row.deleted_at, row.corrected_at = None, self.now
+        if row.expires_at and row.expires_at <= self.now:
+            row.expires_at = None
+        self._note(row, "restored", Action.RESTORED, session_id)
+
+    def mark(self, row: Observation, event: str, **fields: Any) -> None:
+        """Change something other than the text, such as a pin. It is audited, and makes no revision."""
+        for field, value in fields.items():
+            setattr(row, field, value)
+        self._note(row, event, None, None)
+        if "held_at" in fields:
+            self._reindexed[row.pk] = row
+
+    def holds(self, row: Observation) -> bool:
+        """Whether the actor's change to this row must wait for approval. Nobody else may review a personal row."""
+        return self.actor.holds_writes and row.owner_id is None
+
+    def check_may_change(self, row: Observation) -> None:
+        if row.pinned_at and row.owner_id is None and not self.actor.can("admin"):
+            raise Forbidden(f"Memory #{row.pk} is pinned, so changing it needs the 'admin' scope.", code="pinned")
+        if self.holds(row) and not row.held_at:
+            raise Forbidden("This key's writes wait for review, so it can only save or update. Ask a teammate.")
+
+    def write(self) -> None:
+        size = sum(len(revision.content.encode()) + len(revision.title.encode()) for _, revision in self._revisions)
+        if size or self._new:
+            quotas.charge(self.actor, observations=len(self._new), size=size)
+        insert_rows(self._new)
+        update_rows(list(self._changed.values()))
+        for row, revision in self._revisions:
+            revision.observation_id = row.pk
+        insert_rows([revision for _, revision in self._revisions])
+
+        reindexed = list(self._reindexed.values())
+        if live := [row for row in (*self._new, *reindexed) if not row.deleted_at and not row.held_at]:
+            index_observations(live)
+        if gone := [row.pk for row in reindexed if row.deleted_at]:
+            unindex_observations(gone)
+        if reindexed:
+            mark_changed(self.actor, {row.session_id for row in reindexed}, self._reindexed)
+
+        for (event, project_id), rows in self._events.items():
+            ids = list(dict.fromkeys(row.pk for row in rows))
+            audit.record_many(self.actor, f"observation.{event}", ids, project_id=project_id)
+        if self._events:
+            announce(self.actor.organization_id, "briefings")
+
+    def _note(self, row: Observation, event: str, action: str | None, session_id: int | None) -> None:
+        self._events[event, row.project_id].append(row)
+        if row.pk is not None:
+            self._changed[row.pk] = row
+        if action is None:
+            return
+        if row.pk is not None:
+            self._reindexed[row.pk] = row
+        revision = Revision(
+            number=row.revision_count,
+            action=action,
+            session_id=session_id,
+            created_at=self.now,
+            **{field: getattr(row, field) for field in TEXT_FIELDS},
+            **self.actor.authorship,
+        )
+        self._revisions.append((row, revision))

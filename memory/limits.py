@@ -1,0 +1,17 @@
+"""The stated limits. Past one, a write is refused; nothing is cut."""
+
+CONTENT = 100_000
+TITLE = 500
+TAGS = 50
+FILES = 100
+QUERY = 10_000
+BATCH = 1_000
+JSON_DEPTH = 32
+BODY_BYTES = 16 * 1024 * 1024
+
+METADATA_BYTES = 100_000
+LABEL = 200  # a type, a tag, a branch, a tool's name
+PATH = 1_000
+# An id or topic from outside. At four bytes a character it still fits a B-tree entry.
+OUTSIDE_ID = 500
+TOPIC_KEY = 120

@@ -1,0 +1,63 @@
+"""Listing and filtering observations. Search, the console and bulk deletion share these filters."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import Q, QuerySet
+
+from accounts.actor import Actor
+from memory.intake import PERSONAL, normalize_path, normalize_topic_key
+from memory.models import Observation, Revision
+from memory.sessions.finding import matching
+from memory.visibility import State, get_observation, visible_observations, visible_sessions
+
+
+@dataclass(frozen=True, kw_only=True)
+class Filters:
+    type: str | None = None
+    scope: str | None = None
+    topic_path: str | None = None  # the topic and everything below it
+    topic_key: str | None = None
+    tags: Sequence[str] = ()  # all of them
+    author: str | None = None  # a member's address, a service key's name, or an agent
+    session: str | None = None
+    external_id: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+
+    def as_q(self, actor: Actor) -> Q:
+        plain = {
+            "type__iexact": self.type,
+            "topic_key": self.topic_key and normalize_topic_key(self.topic_key),
+            "tags__contains": list(self.tags),
+            "external_id": self.external_id,
+            "created_at__gte": self.since,
+            "created_at__lte": self.until,
+        }
+        q = Q(**{lookup: value for lookup, value in plain.items() if value})
+        if self.scope:
+            q &= Q(owner_id__isnull=self.scope != PERSONAL)
+        if self.topic_path and (topic := normalize_path("topic_path", self.topic_path)):
+            q &= Q(topic_path=topic) | Q(topic_path__startswith=f"{topic}/")
+        if self.author:
+            q &= Q(author_label__iexact=self.author) | Q(agent__iexact=self.author)
+        if self.session:
+            q &= Q(session__in=visible_sessions(actor).filter(matching(self.session)))
+        return q
+
+
+def list_observations(
+    actor: Actor, project_ids: Iterable[int], filters: Filters, *, state: State = "live"
+) -> QuerySet[Observation]:
+    """Newest first. Personal rows of other projects are listed only when the filter asks for the personal scope."""
+    project_ids = list(project_ids)
+    rows = visible_observations(actor, project_ids, state=state).filter(filters.as_q(actor))
+    if filters.scope != PERSONAL or not project_ids:
+        rows = rows.filter(project_id__in=project_ids)
+    return rows.select_related("session").order_by("-created_at", "-id")
+
+
+def history_of(actor: Actor, observation_id: int, *, state: State = "live") -> QuerySet[Revision]:
+    """Every write to an observation, newest first."""
+    return get_observation(actor, observation_id, state=state).revisions.order_by("-id")

@@ -1,0 +1,89 @@
+"""Which stored row a save means: the one with its id from outside, its topic key, or its very text."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from datetime import timedelta
+
+from django.utils import timezone
+
+from accounts.actor import Actor
+from memory.models import Observation
+
+FOLD_WINDOW = timedelta(minutes=15)
+IDS = ("external_id", "item_id", "file_name")
+_COLUMNS = (*IDS, "topic_key", "fingerprint")
+
+
+class KnownRows:
+    """The stored rows that a batch of new ones could mean, read in one query. The batch adds its own as it goes."""
+
+    def __init__(self, actor: Actor, new_rows: Sequence[Observation]) -> None:
+        self._now = timezone.now()
+        self._rows: dict[Hashable, list[Observation]] = defaultdict(list)
+        wanted: dict[tuple[int, str], set[str | int]] = defaultdict(set)
+        for row in new_rows:
+            for column in _COLUMNS:
+                if getattr(row, column) and not (column == "fingerprint" and has_outside_id(row)):
+                    wanted[row.project_id, column].add(getattr(row, column))
+        # The `<> ''` lets Postgres use the partial indexes.
+        matches = " OR ".join(
+            f"(project_id = {project_id:d} AND {column} = ANY(%s)"
+            + (")" if column == "fingerprint" else f" AND {column} <> '')")
+            for project_id, column in wanted
+        )
+        for row in Observation.objects.raw(
+            "SELECT * FROM memory_observation WHERE organization_id = %s AND (owner_id IS NULL OR owner_id = %s) "
+            f"AND ({matches or 'false'})",
+            [actor.organization_id, actor.member_id, *map(list, wanted.values())],
+        ):
+            self.add(row)
+
+    def add(self, row: Observation) -> None:
+        """Also after a row changed. It stays listed under its old values, so every lookup checks again."""
+        for column in _COLUMNS:
+            if value := getattr(row, column):
+                listed = self._rows[row.project_id, row.owner_id, column, value]
+                if not listed or listed[-1] is not row:
+                    listed.append(row)
+
+    def same_id(self, new: Observation) -> Observation | None:
+        """Deleted rows keep their ids."""
+        return next((row for column in IDS for row in self._sharing(new, column)), None)
+
+    def same_topic(self, new: Observation) -> Observation | None:
+        """The current row of the topic on the writer's own branch, else on the default branch."""
+        rows = [
+            row
+            for row in self._sharing(new, "topic_key")
+            if self._is_live(row)
+            and not row.held_at
+            and (not row.is_unmerged or row.branch == new.branch)
+            and not (new.external_id and row.external_id)
+        ]
+        return max(
+            rows, key=lambda row: (row.is_unmerged, not row.replaced_by_id, row.updated_at, row.pk or 0), default=None
+        )
+
+    def repeated(self, new: Observation, *, is_held: bool) -> Observation | None:
+        """A recent row with the same text."""
+        if has_outside_id(new):
+            return None
+        for row in self._sharing(new, "fingerprint"):
+            is_recent = abs(new.created_at - row.created_at) <= FOLD_WINDOW
+            topics_agree = not (new.topic_key and row.topic_key) or new.topic_key == row.topic_key
+            stands_as_firmly = (is_held or not row.held_at) and (not row.is_unmerged or row.branch == new.branch)
+            if is_recent and topics_agree and stands_as_firmly and self._is_live(row) and not row.replaced_by_id:
+                return row
+        return None
+
+    def _sharing(self, new: Observation, column: str) -> list[Observation]:
+        value = getattr(new, column)
+        listed = self._rows.get((new.project_id, new.owner_id, column, value), [])
+        return [row for row in listed if getattr(row, column) == value]
+
+    def _is_live(self, row: Observation) -> bool:
+        return row.deleted_at is None and (row.expires_at is None or row.expires_at > self._now)
+
+
+def has_outside_id(row: Observation) -> bool:
+    return any(getattr(row, column) for column in IDS)

@@ -1,0 +1,124 @@
+"""Verdicts between two memories, and what follows when one supersedes the other."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from accounts import audit
+from accounts.actor import Actor
+from accounts.errors import Forbidden, Invalid, NotFound
+from memory.changes import Changes
+from memory.intake import Intake
+from memory.locks import lock_projects
+from memory.models import Observation, Relation
+from memory.models.authorship import new_sync_id
+from memory.visibility import get_observation, visible_observations
+
+
+def visible_relations(actor: Actor) -> QuerySet[Relation]:
+    """Those whose two ends the actor may both see."""
+    ends = visible_observations(actor).values("pk")
+    return Relation.objects.filter(organization_id=actor.organization_id, source__in=ends, target__in=ends)
+
+
+def relate(actor: Actor, source: Observation, target: Observation, kind: str, **details: Any) -> Relation:
+    """Store the one verdict of a pair, over any earlier one. The caller has checked rights and locked the project."""
+    pair = Q(source=source, target=target) | Q(source=target, target=source)
+    relation = Relation.objects.filter(pair, is_link=False).first() or Relation(sync_id=new_sync_id("rel"))
+    values = {"source": source, "target": target, "kind": kind, "updated_at": timezone.now()}
+    for field, value in (values | details | actor.authorship).items():
+        setattr(relation, field, value)
+    relation.save()
+    return relation
+
+
+def replace(actor: Actor, new: Observation, old_ids: Iterable[int]) -> list[str]:
+    """Let `new` supersede other memories. They stay findable, below it. Returns warnings."""
+    warnings = []
+    for old_id in dict.fromkeys(old_ids):
+        if old_id == new.pk:
+            continue
+        try:
+            old = get_observation(actor, old_id)
+        except NotFound:
+            raise NotFound("replaces: No such observation.", fields={"replaces": ["No such observation."]}) from None
+        check_comparable(new, old, "replaces")
+        _set_verdict(actor, new, old, Relation.SUPERSEDES)
+        if _waits_for_merge(new, old):
+            warnings.append(f"Memory #{old.pk} stays current until the branch {new.branch} is merged.")
+    return warnings
+
+
+@transaction.atomic
+def judge(actor: Actor, judgment_id: str, verdict: str, **details: Any) -> Relation:
+    """Settle a pair that a save proposed, or overwrite an earlier verdict. `details` are as for `compare`."""
+    actor.require("write")
+    relation = visible_relations(actor).filter(sync_id=judgment_id, is_link=False).first()
+    if relation is None:
+        raise NotFound("No such judgment. Use a judgment_id that a save returned.")
+    return compare(actor, relation.source_id, relation.target_id, verdict, **details)
+
+
+@transaction.atomic
+def compare(
+    actor: Actor,
+    source_id: int,
+    target_id: int,
+    verdict: str,
+    *,
+    reason: str = "",
+    evidence: str = "",
+    confidence: float = 1.0,
+) -> Relation:
+    """Record that the source `supersedes`, `conflicts_with`, … the target."""
+    actor.require("write")
+    if verdict not in Relation.VERDICTS:
+        raise Invalid.field("relation", f"Use one of: {', '.join(Relation.VERDICTS)}.")
+    if source_id == target_id:
+        raise Invalid("A memory cannot be compared with itself.")
+    lock_projects(actor, [get_observation(actor, source_id).project_id])
+    source, target = get_observation(actor, source_id), get_observation(actor, target_id)
+    check_comparable(source, target, "relation")
+    if Changes(actor).holds(target):
+        raise Forbidden("This key's writes wait for review, so it cannot judge memories.")
+    intake = Intake()
+    details = {"reason": intake.text("reason", reason), "evidence": intake.text("evidence", evidence)}
+    return _set_verdict(actor, source, target, verdict, confidence=confidence, **details)
+
+
+def apply_replacements(changes: Changes, new: Observation) -> None:
+    """After `new` was approved, merged or restored: replace what it was waiting to replace."""
+    waiting = Observation.objects.filter(relations_in__source=new, relations_in__kind=Relation.SUPERSEDES)
+    for old in waiting.filter(replaced_by=None):
+        if not _waits_for_merge(new, old) and not new.held_at:
+            changes.mark(old, "replaced", replaced_by_id=new.pk, corrected_at=changes.now)
+
+
+def _set_verdict(actor: Actor, source: Observation, target: Observation, verdict: str, **details: Any) -> Relation:
+    changes = Changes(actor)
+    if verdict == Relation.SUPERSEDES and not source.held_at:
+        changes.check_may_change(target)
+    takes_effect = verdict == Relation.SUPERSEDES and not source.held_at and not _waits_for_merge(source, target)
+    if source.replaced_by_id == target.pk:
+        changes.mark(source, "reinstated", replaced_by_id=None, corrected_at=changes.now)
+    if takes_effect and target.replaced_by_id != source.pk:
+        changes.mark(target, "replaced", replaced_by_id=source.pk, corrected_at=changes.now)
+    elif not takes_effect and target.replaced_by_id == source.pk:
+        changes.mark(target, "reinstated", replaced_by_id=None, corrected_at=changes.now)
+    changes.write()
+    relation = relate(actor, source, target, verdict, **details)
+    audit.record(actor, "relation.judged", source.pk, project_id=source.project_id, verdict=verdict, other=target.pk)
+    return relation
+
+
+def _waits_for_merge(new: Observation, old: Observation) -> bool:
+    return new.is_unmerged and not (old.is_unmerged and old.branch == new.branch)
+
+
+def check_comparable(one: Observation, other: Observation, field: str) -> None:
+    # A personal memory that replaced a shared one would point everybody else at something they cannot read.
+    if (one.project_id, one.owner_id) != (other.project_id, other.owner_id):
+        raise Invalid.field(field, "Both memories must have the same project and scope.")

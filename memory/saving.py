@@ -1,0 +1,158 @@
+"""Saving observations. A save updates the row that it means, folds into an exact repeat, or adds a row."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from django.db import transaction
+
+from accounts.actor import Actor
+from accounts.errors import Conflict, Invalid
+from memory import limits, relations, tombstones
+from memory.changes import Changes
+from memory.drafts import Draft, Prepared, naming_row, prepare
+from memory.matching import IDS, KnownRows, has_outside_id
+from memory.models import Observation, Relation
+
+Outcome = Literal["created", "updated", "unchanged"]
+
+HELD_WARNING = "This key's writes wait for review: nobody is shown this until it is approved in the console."
+
+
+@dataclass
+class Saved:
+    # Without an id if the draft's external_id belongs to an erased memory, which only a batch lets pass.
+    observation: Observation
+    outcome: Outcome
+    warnings: list[str] = field(default_factory=list)
+
+
+@transaction.atomic
+def save_observation(actor: Actor, draft: Draft) -> Saved:
+    [saved] = _Saving(actor, [draft], is_batch=False).run()
+    if saved.observation.pk is None:
+        raise Conflict(f"external_id: {saved.warnings[-1]} Use another id.", code="erased")
+    return saved
+
+
+@transaction.atomic
+def save_observations(actor: Actor, drafts: Sequence[Draft]) -> list[Saved]:
+    """All or nothing, with the same result as saving them one after another."""
+    if len(drafts) > limits.BATCH:
+        raise Invalid.field("observations", f"A batch holds {limits.BATCH:,} rows at most; this has {len(drafts):,}.")
+    return _Saving(actor, drafts, is_batch=True).run()
+
+
+class _Saving:
+    def __init__(self, actor: Actor, drafts: Sequence[Draft], *, is_batch: bool) -> None:
+        self.actor, self.is_batch = actor, is_batch
+        self.changes = Changes(actor)
+        self.prepared = prepare(actor, drafts, is_batch=is_batch)
+        rows = [each.row for each in self.prepared]
+        self.known = KnownRows(actor, rows)
+        digests = [digest for row in rows if row.external_id for digest in tombstones.digests_of(row)]
+        self.buried = tombstones.buried(actor, digests) if digests else set()
+        # New rows that stand in for a change to another row: (new, other, the kind of relation).
+        self.deferred: list[tuple[Observation, Observation, str]] = []
+
+    def run(self) -> list[Saved]:
+        results = []
+        for index, each in enumerate(self.prepared):
+            with naming_row(index, self.is_batch):
+                row, outcome = self._save(each)
+            self.known.add(row)
+            results.append(Saved(row, outcome, each.warnings + ([HELD_WARNING] if row.held_at else [])))
+        self.changes.write()
+
+        for new, other, kind in self.deferred:
+            relations.relate(self.actor, new, other, kind)
+        for index, (each, saved) in enumerate(zip(self.prepared, results, strict=True)):
+            if each.draft.replaces and saved.observation.pk and not saved.observation.deleted_at:
+                with naming_row(index, self.is_batch):
+                    saved.warnings += relations.replace(self.actor, saved.observation, each.draft.replaces)
+        return results
+
+    def _save(self, each: Prepared) -> tuple[Observation, Outcome]:
+        new = each.row
+        if row := self.known.same_id(new):
+            return self._save_by_id(each, row)
+        if new.external_id and self.buried.intersection(tombstones.digests_of(new)):
+            each.warnings.append("The memory with this external_id was erased for good, so nothing was stored.")
+            return new, "unchanged"
+        if row := self.known.same_topic(new):
+            return self._update(each, row)
+        return self._fold_or_add(each)
+
+    def _save_by_id(self, each: Prepared, row: Observation) -> tuple[Observation, Outcome]:
+        if row.deleted_at and each.row.external_id:
+            each.warnings.append(f"Memory #{row.pk} has this external_id and was deleted, so it stays deleted.")
+            return row, "unchanged"
+        if row.deleted_at:
+            self.changes.restore(row, each.row.session_id)
+        elif not _differences(row, each.fields):
+            return row, "unchanged"
+        return self._update(each, row)
+
+    def _update(self, each: Prepared, row: Observation) -> tuple[Observation, Outcome]:
+        new = each.row
+        is_held = self.changes.holds(row) and not row.held_at
+        if not is_held and not (new.is_unmerged and not row.is_unmerged):
+            released = {"held_at": None} if row.held_at and not self.changes.holds(row) else {}
+            merged = {"is_unmerged": new.is_unmerged} if new.branch else {}
+            self.changes.revise(row, each.fields | released | merged, new.session_id)
+            return row, "updated"
+
+        if not _differences(row, each.fields, ignoring=("branch", "commit")):
+            return row, "unchanged"
+        for column in IDS:
+            setattr(new, column, "")
+        for kept in ("type", "title", "topic_path", "topic_key", "tags", "files", "metadata"):
+            setattr(new, kept, each.fields.get(kept, getattr(row, kept)))
+        saved, outcome = self._fold_or_add(each)
+        if outcome == "created":
+            self.deferred.append((new, row, Relation.PROPOSES if is_held else Relation.SUPERSEDES))
+        if not is_held:
+            each.warnings.append(f"Memory #{row.pk} stays current until the branch {new.branch} is merged.")
+        return saved, outcome
+
+    def _fold_or_add(self, each: Prepared) -> tuple[Observation, Outcome]:
+        new = each.row
+        row = None if has_outside_id(new) else self.known.repeated(new, is_held=self.changes.holds(new))
+        extras = _extras(row, each) if row else {}
+        if row is None or (extras and not self._may_extend(row, extras)):
+            self.changes.add(new)
+            return new, "created"
+        now = self.changes.now
+        self.changes.mark(row, "repeated", duplicate_count=row.duplicate_count + 1, updated_at=now, last_seen_at=now)
+        each.warnings.append("This repeats a recent memory, and was folded into it.")
+        if not extras:
+            return row, "unchanged"
+        self.changes.revise(row, extras, new.session_id)
+        return row, "updated"
+
+    def _may_extend(self, row: Observation, extras: dict[str, Any]) -> bool:
+        fits = len(extras.get("tags", ())) <= limits.TAGS and len(extras.get("files", ())) <= limits.FILES
+        return fits and not row.pinned_at and not self.changes.holds(row) and extras.keys().isdisjoint(_clashes(row))
+
+
+def _differences(row: Observation, fields: dict[str, Any], ignoring: Sequence[str] = ()) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if name not in ignoring and getattr(row, name) != value}
+
+
+def _extras(row: Observation, each: Prepared) -> dict[str, Any]:
+    """What a repeat brings that the first save lacked, and that folding must not lose."""
+    new = each.row
+    merged = {
+        "tags": list(dict.fromkeys([*row.tags, *new.tags])),
+        "files": list(dict.fromkeys([*row.files, *new.files])),
+        "metadata": row.metadata | new.metadata,
+        "topic_key": new.topic_key or row.topic_key,
+        "topic_path": new.topic_path or row.topic_path,
+        "expires_at": new.expires_at or row.expires_at,
+    }
+    return _differences(row, merged)
+
+
+def _clashes(row: Observation) -> set[str]:
+    """A repeat that is filed under another topic is a memory of its own."""
+    return {"topic_path"} if row.topic_path else set()

@@ -1,0 +1,32 @@
+"""Background work. Each module here defines one `CHORE`, which the workers, the sweep and `GET /status` all use."""
+
+import importlib
+import pkgutil
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache
+
+
+@dataclass(frozen=True, kw_only=True)
+class Chore:
+    """A kind of work that is owed, and visible as such in the data. Its name is its module's."""
+
+    # The organisations that owe this work now.
+    owing: Callable[[], Iterable[int]]
+    # Does a few seconds of it for one organisation, and says whether more is left.
+    # It must be safe to repeat, to interrupt, and to run twice at once.
+    step: Callable[[int], bool]
+    # How much an organisation still waits for. Housekeeping that nobody waits for leaves this out.
+    backlog: Callable[[int], int] = lambda organization_id: 0
+    is_heavy: bool = False
+    sweep_seconds: int = 10
+
+
+@cache
+def all_chores() -> dict[str, Chore]:
+    names = sorted(module.name for module in pkgutil.iter_modules(__path__))
+    return {name: importlib.import_module(f"{__name__}.{name}").CHORE for name in names}
+
+
+def backlog_of(organization_id: int) -> dict[str, int]:
+    return {name: chore.backlog(organization_id) for name, chore in all_chores().items()}

@@ -1,0 +1,127 @@
+from typing import Any
+
+from rest_framework import serializers
+
+from memory import limits
+from operations.inputs.base import Input
+from operations.inputs.fields import Choice, Id, JsonObject, ListOf, Moment, Text
+from operations.inputs.paging import PageInput
+
+PROJECT_HELP = "The project's name, an alias, or its git remote."
+MAX_REPLACED = 20
+
+
+def project_field(help_text: str = PROJECT_HELP, *, required: bool = False) -> Text:
+    return Text(2_000, required=required, help_text=help_text)
+
+
+def tags_field(help_text: str) -> ListOf:
+    return ListOf(Text(limits.LABEL), limits.TAGS, required=False, help_text=help_text)
+
+
+def files_field(help_text: str) -> ListOf:
+    return ListOf(Text(limits.PATH), limits.FILES, required=False, help_text=help_text)
+
+
+class TextInput(Input):
+    """What both a save and an update may set."""
+
+    title = Text(limits.TITLE, required=False, help_text="A short, searchable headline.")
+    content = Text(limits.CONTENT, required=False, help_text="The whole new text.")
+    type = Text(limits.LABEL, required=False, help_text="decision, bugfix, discovery, pattern, config, or any word.")
+    scope = Text(limits.LABEL, required=False, help_text="'project' (shared, the default) or 'personal' (only you).")
+    topic_key = Text(
+        limits.TITLE,
+        required=False,
+        help_text="A stable key such as 'config/db-port'. Saving under it again updates that memory.",
+    )
+    topic_path = Text(required=False, help_text="Where it is filed, such as 'runbooks/release'.")
+    tags = tags_field("Labels to filter by.")
+    files = files_field("The files that it is about, relative to the repository.")
+    metadata = JsonObject(required=False, help_text="Any JSON object of your own.")
+    expires_at = Moment(required=False, end_of_day=True, help_text="When it stops being true, in ISO 8601.")
+
+
+class SaveInput(TextInput):
+    other_names = {"observation": "content", "session_id": "session"}
+    ignored = frozenset({"capture_prompt", "project_choice_reason", "recovery_token"})
+
+    content = Text(limits.CONTENT, help_text="What was learned and why, so that it makes sense on its own.")
+    project = project_field()
+    session = Text(required=False, help_text="LOG-0001 or your own id for the session. A new one is created.")
+    replaces = ListOf(Id(), MAX_REPLACED, required=False, help_text="Ids of memories that this one makes obsolete.")
+    branch = Text(limits.LABEL, required=False, help_text="The git branch that you are on.")
+    commit = Text(limits.LABEL, required=False, help_text="The git commit that you are at.")
+    external_id = Text(required=False, help_text="Your own id for it. The same id again updates the row.")
+    created_at = Moment(required=False, help_text="When it was learned, if not now.")
+    tool_name = Text(limits.LABEL, required=False, help_text="What produced it, such as 'git'.")
+
+
+class BatchInput(Input):
+    observations = serializers.ListField(child=SaveInput(), max_length=limits.BATCH, default=list)
+
+    def to_internal_value(self, data: Any) -> dict[str, Any]:
+        rows = data.get("observations") if isinstance(data, dict) else []
+        if not isinstance(rows, list):
+            raise serializers.ValidationError({"observations": ["Give a list of observations."]})
+        if len(rows) > limits.BATCH:
+            problem = f"A batch holds {limits.BATCH:,} rows at most; this has {len(rows):,}."
+            raise serializers.ValidationError({"observations": [problem]})
+        return super().to_internal_value(data)
+
+
+class UpdateInput(TextInput):
+    project = project_field("Moves the memory to this project.")
+
+
+class PatchInput(UpdateInput):
+    """Over REST a blank clears a field. Agents send blanks for what they do not use, so over MCP it changes nothing."""
+
+    clearable = {
+        "title": "",
+        "content": "",
+        "topic_key": "",
+        "topic_path": "",
+        "tags": (),
+        "files": (),
+        "expires_at": None,
+    }
+
+
+class FilterInput(Input):
+    """The fields of `memory.listing.Filters` that every list and search takes."""
+
+    type = Text(limits.LABEL, required=False)
+    scope = Choice(["project", "personal"], required=False, help_text="Both, if left out.")
+    topic_path = Text(required=False, help_text="This topic and all below it.")
+    tags = tags_field("Only memories with all of these.")
+    author = Text(required=False, help_text="A member's address, a service key's name or an agent.")
+    session = Text(required=False, help_text="Only memories of this session.")
+    since = Moment(required=False, help_text="A date or time, inclusive.")
+    until = Moment(required=False, end_of_day=True, help_text="A date or time, inclusive.")
+
+
+class RowFilterInput(FilterInput):
+    topic_key = Text(limits.TITLE, required=False)
+    external_id = Text(required=False)
+
+
+class ListInput(RowFilterInput, PageInput):
+    project = project_field("A project, a comma list, or '*' for all (the default).")
+    state = Choice(["live", "deleted"], default="live")
+
+
+class DeleteMatchingInput(RowFilterInput):
+    project = project_field(required=True)
+
+
+class DeleteInput(Input):
+    other_names = {"hard": "hard_delete"}
+
+    hard_delete = serializers.BooleanField(default=False, help_text="Erase it for good. Needs the admin scope.")
+
+
+class ContextInput(Input):
+    project = project_field(f"{PROJECT_HELP} Left out: all projects.")
+    scope = Choice(["project", "personal", "all"], default="project")
+    limit = serializers.IntegerField(min_value=1, max_value=1000, default=20, help_text="How many observations.")

@@ -1,0 +1,46 @@
+"""Lists come a page at a time, newest first. A cursor holds the sort key of the last row."""
+
+import base64
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any, TypeVar
+
+from django.db.models import Model, Q, QuerySet
+from rest_framework import serializers
+
+from accounts.errors import Invalid
+from operations.inputs.base import Input
+from operations.inputs.fields import Text
+
+Row = TypeVar("Row", bound=Model)
+
+
+class PageInput(Input):
+    limit = serializers.IntegerField(min_value=1, max_value=1000, default=50)
+    cursor = Text(required=False, help_text="The `next` of the page before.")
+
+
+def take_page(
+    rows: QuerySet[Row], *, limit: int, cursor: str | None = None, by: str | None = None
+) -> tuple[list[Row], str | None]:
+    """A page in descending order of the time field `by`, if any, then of id; and the cursor of the next page."""
+    rows = rows.order_by(*([f"-{by}"] if by else []), "-pk")
+    if cursor:
+        last_id, last_time = _read(cursor, datetime.fromisoformat if by else str)
+        older = Q(pk__lt=last_id)
+        # The first condition alone gives the index a place to start.
+        rows = rows.filter(Q(**{f"{by}__lte": last_time}) & (Q(**{f"{by}__lt": last_time}) | older) if by else older)
+    page = list(rows[: limit + 1])
+    if len(page) <= limit:
+        return page, None
+    last = page[limit - 1]
+    key = f"{last.pk} {getattr(last, by).isoformat() if by else ''}"
+    return page[:limit], base64.urlsafe_b64encode(key.encode()).decode().rstrip("=")
+
+
+def _read(cursor: str, read_time: Callable[[str], Any]) -> tuple[int, Any]:
+    try:
+        last_id, last_time = base64.urlsafe_b64decode(f"{cursor}==").decode().split(" ")
+        return int(last_id), read_time(last_time)
+    except ValueError:
+        raise Invalid.field("cursor", "Pass the `next` of an earlier reply, unchanged.") from None

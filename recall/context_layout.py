@@ -1,0 +1,86 @@
+"""The context as text, in the layout of engram's `mem_context`."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from accounts.actor import Actor
+from memory.models import Observation
+from memory.text.cleaning import cut
+from memory.visibility import session_label
+from recall.context import Context, RecentSession
+from recall.quoting import one_line, quote_observation, within_layout
+
+NOTHING = "No previous session memories found."
+PREVIEW = 300
+
+
+@dataclass(frozen=True)
+class LaidOut:
+    text: str
+    shown: list[Observation]
+    warnings: list[str]
+
+
+def lay_out(actor: Actor, context: Context, max_bytes: int | None = None) -> LaidOut:
+    """With `max_bytes`, the oldest observations give way, and a warning lists their ids."""
+    if not context.sessions and not context.observations and not context.pinned:
+        return LaidOut(NOTHING, [], context.selection.warnings)
+    sessions = [_session(session) for session in context.sessions]
+    pinned = _fitting([quote_observation(row, PREVIEW) for row in context.pinned], max_bytes and max_bytes // 4)
+    room = max_bytes and max_bytes - _size([*sessions, *pinned, _footer(context)])
+    observations = _fitting([_observation(actor, row) for row in context.observations], room)
+
+    blocks = [
+        *(["=== Recent Sessions ===", *sessions] if sessions else []),
+        *(["=== Recent Observations ===", *observations] if observations else []),
+        _footer(context),
+        *(["=== Pinned ===", *pinned] if pinned else []),
+    ]
+    warnings = list(context.selection.warnings)
+    if left_out := [*context.observations[len(observations) :], *context.pinned[len(pinned) :]]:
+        ids = ", ".join(f"#{row.pk}" for row in left_out)
+        warnings.append(f"Left out {len(left_out)} memories to keep this short; get_document reads them: {ids}.")
+    shown = [*context.observations[: len(observations)], *context.pinned[: len(pinned)]]
+    return LaidOut("\n\n".join(blocks), shown, warnings)
+
+
+def _session(session: RecentSession) -> str:
+    summary = f" — {one_line(cut(session.summary, 200))}" if session.summary else ""
+    return (
+        f"Session: {one_line(session.project)} ({_time(session.started_at)}){summary}\n"
+        f"Observations: {session.observations}"
+    )
+
+
+def _observation(actor: Actor, row: Observation) -> str:
+    heading = f"[#{row.pk}] {session_label(actor, row) or '-'} | {row.type} | {row.title}"
+    more = "\n..." if len(row.content) > PREVIEW else ""
+    return (
+        f"{one_line(heading)}\n{within_layout(row.content[:PREVIEW])}{more}\n"
+        f"Project: {one_line(actor.projects[row.project_id])} | Scope: {row.scope} | {_time(row.created_at)}"
+    )
+
+
+def _footer(context: Context) -> str:
+    counts = context.statistics
+    projects = one_line(cut(", ".join(counts.projects), 2000)) or "none"
+    return (
+        f"---\nMemory stats: {counts.sessions} sessions, {counts.observations} observations across projects: {projects}"
+    )
+
+
+def _time(moment: datetime) -> str:
+    return f"{moment:%Y-%m-%dT%H:%M:%SZ}"
+
+
+def _size(blocks: list[str]) -> int:
+    return sum(len(block.encode()) + 2 for block in blocks)
+
+
+def _fitting(blocks: list[str], room: int | None) -> list[str]:
+    used = 0
+    for count, block in enumerate(blocks):
+        used += _size([block])
+        if room is not None and used > room:
+            return blocks[:count]
+    return blocks

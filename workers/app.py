@@ -1,0 +1,39 @@
+"""The Celery app and its schedule. Postgres holds all owed work, so a lost message only delays it."""
+
+import os
+from typing import Any
+
+from celery import Celery
+from celery.signals import setup_logging
+from django.conf import settings
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings.base")
+
+SWEEP_TICK_SECONDS = 5
+
+app = Celery("cairn", include=["workers.tasks"])
+app.add_defaults(
+    lambda: {
+        "broker_url": settings.REDIS_URL,
+        # With the defaults, or with a result backend, publishing to a frozen Redis blocks for over 30 s.
+        "broker_transport_options": {"socket_timeout": 1, "socket_connect_timeout": 1, "max_retries": 0},
+        "task_publish_retry": False,
+        "task_ignore_result": True,
+        "broker_connection_retry_on_startup": True,
+        "broker_connection_max_retries": None,
+        "task_default_queue": "default",
+        "worker_prefetch_multiplier": 1,
+        "beat_schedule": {
+            "sweep": {
+                "task": "workers.tasks.sweep",
+                "schedule": SWEEP_TICK_SECONDS,
+                "options": {"expires": 2 * SWEEP_TICK_SECONDS},
+            }
+        },
+    }
+)
+
+
+@setup_logging.connect
+def _keep_django_logging(**_: Any) -> None:
+    """A receiver of this signal stops Celery from replacing the logging that the settings configure."""
