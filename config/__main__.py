@@ -44,11 +44,11 @@ def web(options: argparse.Namespace) -> None:
 
 
 def worker(options: argparse.Namespace) -> None:
-    # An agent is waiting for each request, and nobody for background work. Threads inherit this, so it comes first.
-    os.nice(5 if "default" in options.queues else 15)
     _set_up_role()
     from config.running import worker
 
+    # An agent is waiting for each request, and nobody for background work.
+    os.nice(5 if "default" in options.queues else 10)
     worker.run(options.queues, options.threads or (4 if "default" in options.queues else 2), with_beat=options.beat)
 
 

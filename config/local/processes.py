@@ -45,8 +45,9 @@ class Child:
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
-                # Ctrl-C then reaches the parent alone, which stops its children in the right order.
-                start_new_session=True,
+                # Ctrl-C then reaches the parent alone, which stops its children in the right order. Not a new
+                # session: Linux may share the CPU evenly between sessions, whatever their priority.
+                process_group=0,
                 preexec_fn=_signal_when_orphaned(self.stop_signal),
                 **self.options,
             )

@@ -60,8 +60,8 @@ def serve(host: str, port: int, web_processes: int) -> None:
             _migrate_and_greet(environment, back_up_first="DATABASE_URL" in servers)
             settings.update({name: value for name, value in environment.items() if name.startswith(SHARED_WITH_ADMIN)})
             names = ["web", *(f"web-{number}" for number in range(2, web_processes + 1))]
+            supervisor.start(*(Web(name, listener, environment) for name in names))
             supervisor.start(
-                *(Web(name, listener, environment) for name in names),
                 # Two workers, so that heavy work can never take the threads that quick work needs.
                 Worker("worker", ["worker", "--queues=default", "--beat"], environment),
                 Worker("heavy-worker", ["worker", "--queues=heavy"], environment),

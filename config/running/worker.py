@@ -3,8 +3,10 @@
 import os
 import socket
 import threading
+import warnings
 
 from celery.beat import Scheduler, Service
+from celery.exceptions import SecurityWarning
 from kombu.exceptions import KombuError
 from redis import RedisError
 
@@ -14,6 +16,8 @@ from workers.app import app
 
 
 def run(queues: list[str], threads: int, *, with_beat: bool) -> None:
+    # Celery's warning about root concerns pickled messages, which we never accept.
+    warnings.simplefilter("ignore", SecurityWarning)
     if with_beat:
         # A thread, where Celery's own `--beat` would fork a second copy of the application.
         threading.Thread(target=_beat_or_exit, name="beat", daemon=True).start()

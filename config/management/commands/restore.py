@@ -39,7 +39,7 @@ class Command(BaseCommand):
         with database.connect() as direct:
             direct.execute("SET statement_timeout = 0; ANALYZE; RESET statement_timeout")
         # Ids are given out again from where the backup stood, so whatever was cached under them must go.
-        try_redis(lambda redis: redis.flushdb())
+        try_redis(lambda redis: [redis.unlink(key) for key in redis.scan_iter("cairn:*", count=1000)])
         advice = "" if _restart_own_processes() else " Now restart the web and worker processes."
         self.stdout.write(f"Restored {path}.{advice}")
 
