@@ -119,7 +119,7 @@ class Postgres(Child):
         self._run(folder, "postgres", "--single", *options, "postgres", stdin="\n".join(statements) + "\n")
 
     def _run(self, folder: Path, program: str, *arguments: str, stdin: str = "") -> None:
-        command = [self.programs / program, *arguments]
+        command = [str(self.programs / program), *arguments]
         result = subprocess.run(
             command, input=stdin, capture_output=True, text=True, check=False, **_working_in(folder)
         )

@@ -84,7 +84,14 @@ def _download(prefix: Path, title: str, choices: tuple[list[str], ...]) -> None:
     shutil.rmtree(prefix, ignore_errors=True)
     with tempfile.TemporaryDirectory(dir=prefix.parent, prefix=".download-") as scratch:
         script = Path(__file__).with_name("download.py")
-        command = [sys.executable, "-P", script, prefix, scratch, *(" ".join(choice) for choice in choices)]
+        command: list[str | Path] = [
+            sys.executable,
+            "-P",
+            script,
+            prefix,
+            scratch,
+            *(" ".join(choice) for choice in choices),
+        ]
         result = subprocess.run(command, stdout=subprocess.PIPE, text=True, umask=0o022, check=False)
     if result.returncode != 0:
         cause = result.stdout.strip() or f"the installer ended with status {result.returncode}"

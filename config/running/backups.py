@@ -81,7 +81,7 @@ def check(path: Path) -> None:
 def restore(path: Path) -> None:
     """Replace the database's contents in one transaction, so that a damaged file changes nothing."""
     tools = Tools()
-    command = [tools.path("psql"), "--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", tools.target]
+    command = [str(tools.path("psql")), "--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", tools.target]
     with tempfile.TemporaryFile() as messages:
         psql = subprocess.Popen(
             command, bufsize=0, env=tools.environment, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=messages

@@ -39,10 +39,10 @@ def run(queues: list[str], threads: int, *, with_beat: bool) -> None:
 
 def ping() -> None:
     try:
-        replies = app.control.inspect(pattern=f"*@{socket.gethostname()}", matcher="glob", limit=1, timeout=5).ping()
+        replies = app.control.ping(timeout=3) or []
     except (KombuError, RedisError) as error:
         raise OperatorError(f"Cannot reach Redis ({cause_of(error)}): start it, or correct REDIS_URL.") from error
-    if not replies:
+    if not any(name.endswith(f"@{socket.gethostname()}") for reply in replies for name in reply):
         raise OperatorError("No worker on this machine answers: start one with `python -m config worker`.")
 
 
