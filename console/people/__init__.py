@@ -1,0 +1,1 @@
+"""Signing in, and the pages for members, keys, the organisation and its audit log."""
