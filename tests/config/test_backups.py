@@ -58,7 +58,7 @@ def test_restoring_while_serving_brings_back_the_same_export(cairn, acme, backup
     assert "add --yes" in cairn.admin("restore", path).stderr
     assert exported(acme) != export
 
-    with cairn.database() as reader, pytest.raises(Exception, match="terminat|closed"), reader.transaction():
+    with cairn.database() as reader, pytest.raises(Exception, match=r"terminat|closed"), reader.transaction():
         reader.execute("SELECT count(*) FROM memory_observation")
         result = cairn.admin("restore", path, "--yes")
 
