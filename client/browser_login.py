@@ -17,7 +17,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 from client.api import API, Server
 from client.errors import ClientError
 
-SCOPE = "read write"
+SCOPE = "read write keys"  # `keys` lets the grant make one key, which spends it
 WAIT_SECONDS = 300
 
 

@@ -15,7 +15,7 @@ from client.repository import Repository, git, git_command
 from client.settings import Settings
 from client.storage import fingerprint, read_state, write_private
 
-MAX_TITLE, MAX_CONTENT, MAX_FILES, MAX_PATH = 500, 100_000, 100, 500
+MAX_TITLE, MAX_CONTENT, MAX_FILES, MAX_PATH = 500, 100_000, 100, 1_000
 BATCH_ROWS, BATCH_BYTES = 500, 4_000_000
 # Every field ends in NUL, which no message or path can hold. A commit starts with an empty field, which no path is.
 LOG_FORMAT = "--format=%x00%H%x00%at%x00%aN%x00%B"

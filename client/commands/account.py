@@ -55,7 +55,8 @@ def store_login(url: str, key: str) -> dict[str, Any]:
 
 
 def describe(me: dict[str, Any]) -> str:
-    return f"{me['label']} in {me['organization']}"
+    who = me["member"] or f"service key {me['key_id']}"
+    return f"{who} in {me['organization']}"
 
 
 def _show_page(page: str, open_browser: bool) -> None:

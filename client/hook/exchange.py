@@ -65,7 +65,8 @@ class Exchange:
             self._keep_for_later()
         if reply is None and timed_out:
             write_private(self._rest, {"at": time.time()})
-        if self.event.kind == COMPACTED or (self.event.kind == START and reply is None):
+        # Agents that start no session after a compaction get their briefing with the next event.
+        if self.event.name.lower() == "precompact" or (self.event.kind == START and reply is None):
             self._notes.add(awaits_briefing=True)
 
     def _describe(self) -> dict[str, Any]:

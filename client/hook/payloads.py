@@ -58,6 +58,8 @@ def read_event(raw: bytes, agent: str) -> Event | None:
     folder = Path(_text(payload, "cwd") or roots[0] or ".").absolute()
     paths = list(dict.fromkeys(_paths(payload.get("tool_input"), folder))) if kind == TOUCH else []
     text = _text(payload, "prompt" if kind == PROMPT else "compact_summary")
+    if text.startswith("<hook_context>"):  # Gemini CLI puts our briefing before a prompt given on its command line
+        text = text.rpartition("</hook_context>")[2].lstrip()
     return Event(kind, name, _sender(payload, agent), session, folder, text, paths)
 
 

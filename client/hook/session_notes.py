@@ -21,7 +21,7 @@ class SessionNotes:
         self._path = state / "sessions" / fingerprint(session)
         self.seen: list[int] = []
         self.files: set[str] = set()
-        self.awaits_briefing = True
+        self.awaits_briefing = False
         for line in self._lines():
             self.seen += line.get("seen", [])
             self.files.update(line.get("files", []))

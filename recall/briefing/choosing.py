@@ -1,0 +1,88 @@
+"""From a project's candidates to each section's memories, in the order in which they deserve a place."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models.functions import Left
+
+from accounts.actor import Actor
+from memory.models import Observation, Session
+from memory.visibility import visible_observations, visible_sessions
+from recall.briefing.candidates import Section, candidate_ids, with_sections
+
+MOST_SHOWN = {
+    Section.PINNED: 20,
+    Section.SUMMARIES: 3,
+    Section.TASKS: 10,
+    Section.DECISIONS: 12,
+    Section.CONVENTIONS: 6,
+    Section.OTHERS: 6,
+}
+SESSIONS_CONSIDERED = 30
+TEXT_READ = 2_000
+HERE, ANYWHERE, ELSEWHERE = range(3)
+
+
+@dataclass(frozen=True)
+class Item:
+    # An observation's id, or a session's.
+    id: int | str
+    # With the start of its text as `text`. None for an item that is only named among those left out.
+    row: Observation | Session | None = None
+    text: str = ""
+
+
+def choose_items(actor: Actor, project_id: int | None, folder: str) -> dict[Section, list[Item]]:
+    """`folder` is the working folder, from the repository's root. Without a project there are only conventions."""
+    project_ids = {pk for pk in (project_id, actor.shared_project_id) if pk}
+    visible = visible_observations(actor, project_ids)
+    candidates = with_sections(visible.filter(pk__in=candidate_ids(actor, project_ids)))
+    ranked: dict[Section, list[tuple[int, float, int | Session]]] = {section: [] for section in Section}
+
+    def rank(section: Section, paths: Sequence[str], at: datetime, item: int | Session) -> None:
+        ranked[section].append((nearness(folder, paths), -at.timestamp(), item))
+
+    columns = ("pk", "section", "project_id", "files", "session__directory", "updated_at")
+    for pk, name, project, files, directory, at in candidates.values_list(*columns).order_by("-pk"):
+        section = Section(name)
+        if project == project_id or section is Section.PINNED:
+            rank(section, files or [directory], at, pk)
+        elif section in (Section.DECISIONS, Section.OTHERS):
+            rank(Section.CONVENTIONS, [], at, pk)
+    for session in _summarised_sessions(actor, project_id):
+        rank(Section.SUMMARIES, [session.directory], session.last_active_at, session)
+    # Only so that a young project, with nothing pinned or decided yet, does not start from nothing.
+    if any(ranked[section] for section in (Section.PINNED, Section.SUMMARIES, Section.TASKS, Section.DECISIONS)):
+        ranked[Section.OTHERS] = []
+
+    ordered = {
+        section: [item for *_, item in sorted(rows, key=lambda row: row[:2])] for section, rows in ranked.items()
+    }
+    wanted = [
+        item for section, items in ordered.items() for item in items[: MOST_SHOWN[section]] if isinstance(item, int)
+    ]
+    rows = visible.filter(pk__in=wanted).defer("content", "metadata").annotate(start=Left("content", TEXT_READ))
+    read = {row.pk: Item(row.pk, row, row.start) for row in rows}
+    return {
+        section: [
+            read.get(item, Item(item)) if isinstance(item, int) else Item(item.log_id, item, item.summary[:TEXT_READ])
+            for item in items
+        ]
+        for section, items in ordered.items()
+    }
+
+
+def nearness(folder: str, paths: Sequence[str]) -> int:
+    """Whether something about these files or folders concerns the working folder, every folder, or only others."""
+    placed = [path.rstrip("/") for path in paths if path not in ("", ".") and not path.startswith("/")]
+    if folder in ("", ".") or not placed:
+        return ANYWHERE
+    if any(f"{path}/".startswith(f"{folder}/") or folder.startswith(f"{path}/") for path in placed):
+        return HERE
+    return ANYWHERE if any("/" not in path and "." in path for path in placed) else ELSEWHERE
+
+
+def _summarised_sessions(actor: Actor, project_id: int | None) -> list[Session]:
+    sessions = visible_sessions(actor).filter(project_id=project_id or 0, is_manual=False, author__isnull=False)
+    return list(sessions.exclude(summary="").order_by("-last_active_at")[:SESSIONS_CONSIDERED])
