@@ -1,6 +1,7 @@
 """The web console's templates and middleware."""
 
-CONSOLE_MIDDLEWARE: list[str] = []
+CONSOLE_MIDDLEWARE = ["console.middleware.protect_pages"]
+CSRF_FAILURE_VIEW = "console.errors.stale_form"
 
 TEMPLATES = [
     {

@@ -1,0 +1,113 @@
+"""How a browser's request becomes an Actor, and how a refusal becomes a page."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, Concatenate, cast
+
+from django.contrib import messages
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed
+from django.http.response import HttpResponseBase
+from django.middleware.csrf import rotate_token
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme
+
+from accounts.actor import Actor
+from accounts.authentication import actor_for_member
+from accounts.errors import Conflict, Invalid, NotFound, Refusal, TooLarge
+from accounts.models import Membership
+from console.errors import refusal_page
+from console.people.policy import check_sign_in
+
+CHOSEN_ORGANIZATION = "organization_id"
+
+
+class MemberRequest(HttpRequest):
+    """What a view under `page` or `action` receives."""
+
+    actor: Actor
+    membership: Membership
+    memberships: list[Membership]
+
+
+MemberView = Callable[Concatenate[MemberRequest, Actor, ...], HttpResponseBase]
+View = Callable[..., HttpResponseBase]
+
+
+def page(view: MemberView) -> View:
+    """A page that is only read. The view is called as `view(request, actor, **path_arguments)`."""
+    return _for_members(view, ["GET", "HEAD"])
+
+
+def form_page(view: MemberView) -> View:
+    """A page that also receives its own form."""
+    return _for_members(view, ["GET", "HEAD", "POST"])
+
+
+def action(view: MemberView) -> View:
+    return _for_members(view, ["POST"])
+
+
+def memberships_of(request: HttpRequest) -> list[Membership]:
+    current = Membership.objects.filter(user_id=request.user.pk or 0, removed_at=None, organization__deleted_at=None)
+    return sorted(current.select_related("organization"), key=lambda member: member.organization.name.casefold())
+
+
+def choose_organization(request: HttpRequest, organization_id: int) -> None:
+    request.session[CHOSEN_ORGANIZATION] = organization_id
+    # A form that is still open in another tab was meant for the organisation before. This makes it fail.
+    rotate_token(request)
+
+
+def go_back(request: HttpRequest, fallback: str = "console:overview") -> HttpResponse:
+    """To the page that the form was on."""
+    previous = request.headers.get("Referer", "")
+    return redirect(previous if url_has_allowed_host_and_scheme(previous, request.get_host()) else reverse(fallback))
+
+
+def _for_members(view: MemberView, methods: list[str]) -> View:
+    @wraps(view)
+    def checked(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
+        if request.method not in methods:
+            return HttpResponseNotAllowed(methods)
+        try:
+            if detour := _admit(cast(MemberRequest, request)):
+                return _whole_page(request, detour)
+            if any("\x00" in str(value) for value in arguments.values()):
+                raise NotFound("There is no such page.")
+            admitted = cast(MemberRequest, request)
+            return view(admitted, admitted.actor, **arguments)
+        except Refusal as refusal:
+            if request.method == "POST" and isinstance(refusal, Invalid | Conflict | TooLarge):
+                messages.error(request, refusal.message)
+                return go_back(request)
+            return refusal_page(request, refusal)
+
+    return checked
+
+
+def _admit(request: MemberRequest) -> HttpResponse | None:
+    """Gives the request its membership and actor, or returns where the person must go first."""
+    if not request.user.is_authenticated:
+        return redirect_to_login(request.get_full_path() if request.method == "GET" else "/", "account_login")
+    memberships = memberships_of(request)
+    if not memberships:
+        return redirect("people:no_organization")
+    chosen = request.session.get(CHOSEN_ORGANIZATION)
+    membership = next((member for member in memberships if member.organization_id == chosen), None)
+    if membership is None:
+        membership = min(memberships, key=lambda member: member.pk)
+        request.session[CHOSEN_ORGANIZATION] = membership.organization_id
+        if chosen is not None and request.method == "POST":
+            raise Conflict("You are no longer a member of that organisation, so nothing was changed.")
+    if detour := check_sign_in(request, membership):
+        return detour
+    request.actor = actor_for_member(membership.pk)
+    request.membership, request.memberships = membership, memberships
+    return None
+
+
+def _whole_page(request: HttpRequest, detour: HttpResponse) -> HttpResponse:
+    """htmx would follow a redirect, and put the sign-in page inside a corner of this one."""
+    return HttpResponse(headers={"HX-Refresh": "true"}) if "HX-Request" in request.headers else detour

@@ -1,0 +1,29 @@
+"""Error pages. A row of another organisation gets the same page as one that does not exist."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.template.loader import render_to_string
+
+from accounts.errors import Forbidden, Refusal, Temporary
+
+HEADINGS = {403: "Not allowed", 404: "Not found", 429: "Too many requests", 503: "Back in a moment"}
+
+
+def refusal_page(request: HttpRequest, refusal: Refusal) -> HttpResponse:
+    context = {"heading": HEADINGS.get(refusal.status, "That did not work"), "explanation": refusal.message}
+    if hasattr(request, "membership"):
+        response = render(request, "console/error.html", context, status=refusal.status)
+    else:
+        response = HttpResponse(render_to_string("console/error_plain.html", context), status=refusal.status)
+    if isinstance(refusal, Temporary):
+        response["Retry-After"] = refusal.retry_after
+    return response
+
+
+def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
+    """Django's CSRF_FAILURE_VIEW."""
+    explanation = (
+        "This form is out of date, so nothing was changed. You may have signed in again or switched organisation "
+        "in another tab, or cookies are blocked. Reload the page and try again."
+    )
+    return refusal_page(request, Forbidden(explanation))

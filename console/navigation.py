@@ -1,0 +1,65 @@
+"""The sidebar."""
+
+from dataclasses import dataclass
+from functools import cache
+
+from django.urls import NoReverseMatch, reverse
+
+from accounts.actor import Actor
+from accounts.models import Role
+
+
+@dataclass(frozen=True)
+class Link:
+    label: str
+    icon: str
+    url_name: str
+    scope: str = "read"
+    is_for_guests: bool = True
+
+    @property
+    def url(self) -> str:
+        return _url(self.url_name)
+
+
+GROUPS = {
+    "": [
+        Link("Overview", "overview", "console:overview"),
+        Link("Memories", "memory", "console:memories"),
+        Link("Review", "review", "console:review"),
+        Link("Playground", "search", "console:playground"),
+        Link("Sessions", "session", "console:sessions"),
+    ],
+    "Set up": [
+        Link("Connect an agent", "plug", "console:connect"),
+        Link("Projects", "project", "console:projects"),
+        Link("Agents", "agent", "console:agents"),
+        Link("Keys", "key", "people:keys"),
+        Link("Import and export", "transfer", "console:transfer"),
+    ],
+    "Organisation": [
+        Link("Members", "people", "people:members", is_for_guests=False),
+        Link("Audit log", "log", "people:audit", "admin"),
+        Link("Settings", "settings", "people:organization", "admin"),
+    ],
+}
+
+
+def sidebar(actor: Actor, path: str) -> list[tuple[str, list[tuple[Link, bool]]]]:
+    """Each group's heading, and the links that the actor can use, with whether `path` lies under them."""
+    groups = []
+    for heading, links in GROUPS.items():
+        usable = [link for link in links if actor.can(link.scope) and (link.is_for_guests or actor.role != Role.GUEST)]
+        if usable:
+            groups.append(
+                (heading, [(link, f"{path}/".startswith(f"{link.url.rstrip('/') or '/'}/")) for link in usable])
+            )
+    return groups
+
+
+@cache
+def _url(name: str) -> str:
+    try:
+        return reverse(name)
+    except NoReverseMatch:
+        return "#"

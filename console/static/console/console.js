@@ -1,0 +1,88 @@
+// Behaviour is declared with data- attributes, because the content security policy allows no inline script.
+
+function on(type, selector, handle) {
+  document.addEventListener(type, (event) => {
+    const element = event.target.closest?.(selector);
+    if (element) handle(element, event);
+  });
+}
+
+on("click", "[data-toggle-theme]", () => {
+  const root = document.documentElement;
+  const current = root.dataset.theme || (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
+  localStorage.theme = root.dataset.theme = current === "dark" ? "light" : "dark";
+});
+
+on("click", "[data-toggle-menu]", (button) => {
+  button.setAttribute("aria-expanded", button.closest(".sidebar").classList.toggle("open"));
+});
+
+on("click", "[data-copy]", async (button) => {
+  const code = button.parentElement.querySelector("code");
+  const label = button.querySelector("span");
+  try {
+    await navigator.clipboard.writeText(code.textContent);
+    label.textContent = "Copied";
+  } catch {
+    // Browsers give no clipboard to a page served over plain HTTP.
+    getSelection().selectAllChildren(code);
+    label.textContent = "Selected";
+  }
+  setTimeout(() => (label.textContent = "Copy"), 1500);
+});
+
+on("submit", "form", (form, event) => {
+  const question = event.submitter?.dataset.confirm || form.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
+});
+
+on("change", "[data-submit]", (control) => control.form.requestSubmit());
+
+on("change", "[data-selection]", (form, event) => {
+  const boxes = [...form.querySelectorAll("input[name=ids]")];
+  const all = form.querySelector("[data-select-all]");
+  if (event.target === all) boxes.forEach((box) => (box.checked = all.checked));
+  const count = boxes.filter((box) => box.checked).length;
+  all.checked = count === boxes.length;
+  all.indeterminate = count > 0 && count < boxes.length;
+  form.querySelector("[data-selected-count]").textContent = `${count} selected`;
+});
+
+function closeMenus(except) {
+  for (const menu of document.querySelectorAll("details.menu[open]")) {
+    if (menu.contains(except)) continue;
+    if (menu.contains(document.activeElement)) menu.querySelector("summary").focus();
+    menu.open = false;
+  }
+}
+
+document.addEventListener("click", (event) => closeMenus(event.target));
+
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape") closeMenus(null);
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.target.matches("textarea, select, input:not([type=checkbox])")) return;
+  if (event.key === "/") {
+    const search = document.querySelector("input[type=search]");
+    if (search) search.select();
+    else document.querySelector("nav a[href='/memories']")?.click();
+    event.preventDefault();
+  } else if (event.key === "j" || event.key === "k") {
+    const links = [...document.querySelectorAll("a.item-title")];
+    const here = links.findIndex((link) => link.closest(".item")?.contains(document.activeElement));
+    links[here + (event.key === "j" ? 1 : -1)]?.focus();
+  }
+});
+
+function showProblem(text) {
+  const notice = Object.assign(document.createElement("p"), { className: "notice error", textContent: text });
+  notice.dataset.passing = "";
+  document.getElementById("messages").replaceChildren(notice);
+}
+
+document.addEventListener("htmx:sendError", () => showProblem("Cairn is not answering. Check your connection."));
+document.addEventListener("htmx:responseError", ({ detail }) => {
+  const page = new DOMParser().parseFromString(detail.xhr.responseText, "text/html");
+  showProblem(page.getElementById("explanation")?.textContent || "That did not work. Reload the page.");
+});
+document.addEventListener("htmx:afterSwap", () => document.querySelector("[data-passing]")?.remove());
