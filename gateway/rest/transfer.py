@@ -1,0 +1,132 @@
+from datetime import datetime
+from typing import Literal, NotRequired, TypedDict, cast
+
+from django.http import StreamingHttpResponse
+from django.urls import path
+from django.utils.http import content_disposition_header
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework.parsers import MultiPartParser
+from rest_framework.request import Request
+
+from accounts.actor import Actor
+from gateway.rest.endpoint import Data, Endpoint, operation
+from operations.exporting.lines import CONTENT_TYPE, export_memory
+from operations.importing import uploads
+from operations.inputs.paging import PageInput, take_page
+from operations.inputs.transfer import ExportInput, ImportInput
+from operations.models.imports import ImportJob
+
+_FORM_OVERHEAD = 64 * 1024
+
+
+class ProgressJson(TypedDict):
+    done: int
+    total: int | None
+    percent: int
+
+
+class ReasonJson(TypedDict):
+    what: str
+    reason: str
+    count: int
+    places: list[str]
+
+
+class WarningJson(TypedDict):
+    message: str
+    count: int
+    places: list[str]
+
+
+class ReportJson(TypedDict):
+    added: dict[str, int]
+    updated: dict[str, int]
+    already_present: dict[str, int]
+    skipped: dict[str, int]
+    reasons: list[ReasonJson]
+    warnings: list[WarningJson]
+    error: NotRequired[str]
+
+
+class ImportJson(TypedDict):
+    id: int
+    status: Literal["queued", "running", "done", "failed"]
+    file_name: str
+    size: int
+    format: str | None
+    project: str | None
+    progress: ProgressJson
+    report: ReportJson
+    error: str | None
+    started_by: str
+    created_at: datetime
+    finished_at: datetime | None
+
+
+class ImportPage(TypedDict):
+    results: list[ImportJson]
+    next: str | None
+
+
+class Export(Endpoint):
+    @operation(ExportInput)
+    def get(self, actor: Actor, data: Data) -> StreamingHttpResponse:
+        """Download what you may read as JSON Lines. Other members' personal rows are left out."""
+        name, pieces = export_memory(actor, **data)
+        headers = {"Content-Disposition": content_disposition_header(True, name)}
+        return StreamingHttpResponse(pieces, content_type=CONTENT_TYPE, headers=headers)
+
+
+class Imports(Endpoint):
+    parser_classes = [MultiPartParser]
+
+    def check_permissions(self, request: Request) -> None:
+        """Before the body is read, so that a refused upload is never spooled."""
+        super().check_permissions(request)
+        if request.method == "POST":
+            uploads.check_may_import(cast(Actor, request.auth))
+            uploads.check_upload_size(int(request.headers.get("Content-Length") or 0) - _FORM_OVERHEAD)
+
+    @operation(PageInput)
+    def get(self, actor: Actor, data: Data) -> ImportPage:
+        """List the imports that you started, newest first."""
+        page, following = take_page(uploads.list_imports(actor), **data)
+        return {"results": [import_json(job) for job in page], "next": following}
+
+    @operation(ImportInput, status=202)
+    def post(self, actor: Actor, data: Data) -> ImportJson:
+        """Upload a file. A worker detects its format and imports it; follow it at /imports/{id}."""
+        file = data.pop("file")
+        return import_json(uploads.start_import(actor, file.name, file.chunks(), **data))
+
+
+class OneImport(Endpoint):
+    @operation()
+    def get(self, actor: Actor, data: Data, id: int) -> ImportJson:
+        """Read an import's progress and report. It ends as `done` or `failed`."""
+        return import_json(uploads.get_import(actor, id))
+
+
+def import_json(job: ImportJob) -> ImportJson:
+    return {
+        "id": job.pk,
+        "status": cast(Literal["queued", "running", "done", "failed"], job.status),
+        "file_name": job.file_name,
+        "size": job.size,
+        "format": job.format or None,
+        "project": job.project or None,
+        "progress": {"done": job.rows_done, "total": job.rows_total, "percent": job.percent},
+        "report": job.report,
+        "error": job.error or None,
+        "started_by": job.started_by,
+        "created_at": job.created_at,
+        "finished_at": job.finished_at,
+    }
+
+
+urlpatterns = [
+    path("export", Export.as_view()),
+    path("imports", Imports.as_view()),
+    path("imports/<int:id>", OneImport.as_view()),
+]

@@ -1,0 +1,124 @@
+"""Our export format: JSON Lines, each with a `kind`. docs/import-export.md describes it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import chain, groupby
+from typing import Any
+
+import orjson
+
+from accounts.actor import Actor
+from accounts.agents import list_agents
+from accounts.models import Project
+from accounts.projects.lookup import visible_projects
+from memory.models import Entry, EntryReference, Observation
+from memory.models.authorship import AuthoredRow
+from operations.exporting.pages import Export, in_pieces, pages
+from operations.importing import records
+from operations.importing.formats.cairn import FORMAT, VERSION
+
+CONTENT_TYPE = "application/x-ndjson"
+LEFT_OUT = "Other members' personal observations and prompts are left out: each member exports their own."
+
+Line = dict[str, Any]
+
+
+def _columns(shape: type[records.Row], *presented: str) -> list[str]:
+    """A line has the fields that an import reads, so the two cannot drift apart."""
+    return [name for name in shape.model_fields if name not in ("place", "kind", "author", "project", *presented)]
+
+
+_PROJECT = _columns(records.ProjectRecord, "aliases", "remotes")
+_SESSION = _columns(records.SessionRecord)
+_OBSERVATION = _columns(records.ObservationRecord, "session", "history", "may_update")
+_REVISION = _columns(records.RevisionRecord)
+_ENTRY = _columns(records.EntryRecord, "session", "references")
+_RELATION = _columns(records.RelationRecord, "source", "target", "relation")
+
+
+def export_memory(actor: Actor, project: str | None = None) -> tuple[str, Iterator[bytes]]:
+    """A file name, and the file in pieces. `project` is one, a comma list, or nothing for all."""
+    export = Export(actor, project)
+    lines = (orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE) for line in _counted(export))
+    return f"cairn-export-{export.started_at:%Y-%m-%d}.jsonl", in_pieces(lines)
+
+
+def _counted(export: Export) -> Iterator[Line]:
+    yield {
+        "kind": "export",
+        "format": FORMAT,
+        "version": VERSION,
+        "exported_at": export.started_at,
+        "exported_by": export.actor.label,
+        "note": LEFT_OUT,
+    }
+    counts = Counter[str]()
+    for line in _lines(export):
+        counts[line["kind"]] += 1
+        yield line
+    yield {"kind": "end", "counts": counts}
+
+
+def _lines(export: Export) -> Iterator[Line]:
+    actor = export.actor
+    yield from map(_project, visible_projects(actor).filter(pk__in=export.project_ids).prefetch_related("aliases"))
+    for agents in pages(list_agents(actor), "name") if export.is_whole and not actor.is_limited else ():
+        yield from ({"kind": "agent", "name": agent.name, "profile": agent.profile} for agent in agents)
+    for session in chain.from_iterable(export.sessions()):
+        head = {"kind": "session", "id": session.log_id, "project": actor.projects[session.project_id]}
+        yield head | _values(session, _SESSION)
+    for observations in export.observations():
+        yield from _observations(export, observations)
+    for entries in chain(export.shared_entries(), export.personal_entries()):
+        yield from _entries(export, entries)
+    for relation, source, target in export.relations():
+        head = {"kind": "relation", "source": source, "target": target, "relation": relation.kind}
+        yield head | _values(relation, _RELATION)
+
+
+def _project(project: Project) -> Line:
+    aliases = sorted(project.aliases.all(), key=lambda alias: alias.name)
+    return {
+        "kind": "project",
+        **{name: getattr(project, name) for name in _PROJECT},
+        "aliases": [alias.name for alias in aliases if not alias.is_remote],
+        "remotes": [alias.name for alias in aliases if alias.is_remote],
+    }
+
+
+def _observations(export: Export, page: list[Observation]) -> Iterator[Line]:
+    """Each is followed by its revisions, oldest first."""
+    replacements = export.sync_ids(row.replaced_by_id for row in page)
+    histories = groupby(export.revisions(page), key=lambda revision: revision.observation_id)
+    history_of, history = next(histories, (None, iter(())))
+    for row in sorted(page, key=lambda row: row.pk):
+        replaced_by = replacements.get(row.replaced_by_id or 0)
+        yield {"kind": "observation", **_place(export, row), **_values(row, _OBSERVATION), "replaced_by": replaced_by}
+        if history_of == row.pk:
+            yield from ({"kind": "revision", "observation": row.sync_id, **_values(each, _REVISION)} for each in history)
+            history_of, history = next(histories, (None, iter(())))
+
+
+def _entries(export: Export, page: list[Entry]) -> Iterator[Line]:
+    pairs = EntryReference.objects.filter(entry__in=page).order_by("pk").values_list("entry_id", "observation_id")
+    sync_ids = export.sync_ids(observation_id for _, observation_id in pairs)
+    references = defaultdict(list)
+    for entry_id, observation_id in pairs:
+        if observation_id in sync_ids:
+            references[entry_id].append(sync_ids[observation_id])
+    for row in page:
+        yield {"kind": "entry", **_place(export, row), **_values(row, _ENTRY), "references": references[row.pk]}
+
+
+def _place(export: Export, row: Observation | Entry) -> Line:
+    names, session = export.actor.projects, row.session
+    place: Line = {"project": names[row.project_id], "session": session.log_id}
+    if session.project_id == row.project_id:
+        return place
+    if session.project_id in export.project_ids:
+        return place | {"session_project": names[session.project_id]}
+    return place | {"session": None}
+
+
+def _values(row: AuthoredRow, columns: list[str]) -> Line:
+    return {"author": row.author_label, **{name: getattr(row, name) for name in columns}}

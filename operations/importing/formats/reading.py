@@ -1,0 +1,78 @@
+"""What a reader is given beside its files."""
+
+import pickle
+import sqlite3
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from operations.importing.files.archives import Unpacker
+from operations.importing.files.source import BrokenFile
+
+
+class Scratch:
+    """Dictionaries on disk, for formats whose rows must be merged or looked up before they can be written."""
+
+    def __init__(self, path: Path, on_progress: Callable[[], None]) -> None:
+        self._database = sqlite3.connect(path)
+        self._database.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
+        self._database.execute("CREATE TABLE shelves (shelf INTEGER, key BLOB, value BLOB, UNIQUE (shelf, key))")
+        self._database.execute("CREATE INDEX in_order ON shelves (shelf)")
+        self._on_progress = on_progress
+        self._shelves = 0
+
+    def shelf(self) -> "Shelf":
+        self._shelves += 1
+        return Shelf(self._database, self._shelves, self._on_progress)
+
+    def close(self) -> None:
+        self._database.close()
+
+
+class Shelf:
+    """Only objects that this process built are pickled here, in a folder that only it can read."""
+
+    def __init__(self, database: sqlite3.Connection, number: int, on_progress: Callable[[], None]) -> None:
+        self._database = database
+        self._number = number
+        self._on_progress = on_progress
+
+    def get(self, key: object) -> Any:
+        query = "SELECT value FROM shelves WHERE shelf = ? AND key = ?"
+        row = self._database.execute(query, (self._number, _bytes(key))).fetchone()
+        return row and pickle.loads(row[0])
+
+    def put(self, key: object, value: object) -> None:
+        query = "INSERT INTO shelves VALUES (?, ?, ?) ON CONFLICT (shelf, key) DO UPDATE SET value = excluded.value"
+        self._database.execute(query, (self._number, _bytes(key), pickle.dumps(value)))
+        self._on_progress()
+
+    def values(self, *, by_key: bool = False) -> Iterator[Any]:
+        """In the order in which their keys were first put, or in the keys' own."""
+        query = f"SELECT value FROM shelves WHERE shelf = ? ORDER BY {'key' if by_key else 'rowid'}"
+        for (value,) in self._database.execute(query, (self._number,)):
+            self._on_progress()
+            yield pickle.loads(value)
+
+    def values_under(self, prefix: str) -> Iterator[Any]:
+        query = "SELECT value FROM shelves WHERE shelf = ? AND key >= ? AND key < ? ORDER BY key"
+        for (value,) in self._database.execute(query, (self._number, _bytes(prefix), _bytes(prefix) + b"\xff")):
+            yield pickle.loads(value)
+
+
+def _bytes(key: object) -> bytes:
+    return str(key).encode(errors="replace")
+
+
+@dataclass(frozen=True)
+class Reading:
+    unpacker: Unpacker
+    scratch: Scratch
+    project: str = ""  # for rows that name none
+    day_first: bool | None = None
+
+    def project_for(self, place: str) -> str:
+        if not self.project:
+            raise BrokenFile(place, "no project is named here. Import again and choose a `project`.")
+        return self.project

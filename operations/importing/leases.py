@@ -1,0 +1,66 @@
+"""One worker at a time has a job. One that was paused past its lease finds, when it tries to write, that it has not."""
+
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import F, Q, QuerySet
+from django.db.models.functions import Now
+
+from operations.models.imports import ImportJob
+
+LEASE = timedelta(seconds=30)
+_RENEW_EVERY = LEASE.total_seconds() / 6
+
+
+class LeaseLost(Exception):
+    """Another worker has the job now, or the job is gone."""
+
+
+def unleased(jobs: QuerySet[ImportJob]) -> QuerySet[ImportJob]:
+    return jobs.filter(Q(leased_until=None) | Q(leased_until__lte=Now()), finished_at=None)
+
+
+class Lease:
+    def __init__(self, job: ImportJob) -> None:
+        self.job = job
+        self._mine = ImportJob.objects.filter(pk=job.pk, lease=job.lease)
+        self._renewed = time.monotonic()
+
+    @classmethod
+    def claim(cls, job_id: int) -> "Lease | None":
+        token = uuid.uuid4()
+        with transaction.atomic():
+            free = unleased(ImportJob.objects.filter(pk=job_id))
+            if not free.select_for_update(skip_locked=True, no_key=True).values_list("pk"):
+                return None
+            running = ImportJob.Status.RUNNING
+            free.update(lease=token, leased_until=Now() + LEASE, attempts=F("attempts") + 1, status=running)
+            return cls(ImportJob.objects.get(pk=job_id))
+
+    def renew(self) -> None:
+        """Cheap enough to call for every row."""
+        if time.monotonic() - self._renewed > _RENEW_EVERY:
+            self._update(leased_until=Now() + LEASE)
+            self._renewed = time.monotonic()
+
+    @contextmanager
+    def holding(self) -> Iterator[None]:
+        """A transaction that commits only if the lease is still ours. Nobody can claim the job meanwhile."""
+        with transaction.atomic():
+            self._update(leased_until=Now() + LEASE)
+            yield
+
+    def release(self, **progress: Any) -> None:
+        self._update(lease=None, leased_until=None, attempts=0, **progress)
+
+    def postpone(self) -> None:
+        self._mine.update(lease=None, leased_until=Now() + timedelta(seconds=self.job.attempts))
+
+    def _update(self, **fields: Any) -> None:
+        if not self._mine.update(**fields):
+            raise LeaseLost

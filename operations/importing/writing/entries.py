@@ -1,0 +1,82 @@
+"""Log entries and prompts. They never change, so each is either new or already present."""
+
+from collections import Counter
+
+from accounts import audit, quotas
+from accounts.errors import Conflict
+from memory import limits, tombstones
+from memory.intake import PERSONAL, Intake, owner_for
+from memory.models import Entry, EntryReference
+from memory.rows import insert_rows
+from memory.visibility import visible_entries
+from operations.importing.records import EntryRecord, derived_id
+from operations.importing.writing.sessions import place_in_sessions
+from operations.importing.writing.target import Target
+
+
+def write_entries(target: Target, records: list[EntryRecord]) -> None:
+    incoming = []
+    for record in records:
+        with target.taking(_counted_as(record), record) as intake:
+            incoming.append((_take_in(target, record, intake), record))
+    if not incoming:
+        return
+    stored = visible_entries(target.actor).filter(sync_id__in={row.sync_id for row, _ in incoming})
+    known = set(stored.values_list("sync_id", flat=True))
+    buried = tombstones.buried(target.actor, (digest for row, _ in incoming for digest in tombstones.digests_of(row)))
+    new = []
+    for row, record in incoming:
+        with target.taking(_counted_as(record), record):
+            if not buried.isdisjoint(tombstones.digests_of(row)):
+                raise Conflict("It was erased for good, and stays erased.")
+            target.report.count("already_present" if row.sync_id in known else "added", _counted_as(record))
+            if row.sync_id not in known:
+                known.add(row.sync_id)
+                new.append((row, record))
+    if new:
+        _insert(target, new)
+
+
+def _counted_as(record: EntryRecord) -> str:
+    return "prompts" if record.type == Entry.PROMPT else "entries"
+
+
+def _take_in(target: Target, record: EntryRecord, intake: Intake) -> Entry:
+    is_prompt = record.type == Entry.PROMPT
+    # Only a prompt may lie in another project than its session.
+    project = record.session.project if record.session and not is_prompt else record.project
+    row = Entry(
+        project_id=target.project(project).pk,
+        owner_id=owner_for(target.actor, PERSONAL if is_prompt else record.scope),
+        type=intake.text("type", record.type, limits.LABEL),
+        subtype=intake.text("subtype", record.subtype, limits.LABEL),
+        summary=intake.text("content" if is_prompt else "summary", record.summary),
+        detail=intake.text("detail", record.detail),
+        cost=record.cost,
+        pinned=record.pinned,
+        metadata=intake.json_object("metadata", record.metadata),
+        created_at=target.past("created_at", record.created_at),
+        **target.authorship(record),
+    )
+    session = record.session and (record.session.external_id or record.session.number)
+    identity = (project.strip().lower(), row.owner_id, session, record.created_at, row.type, row.summary)
+    row.sync_id = record.sync_id.strip() or derived_id("prompt" if is_prompt else "entry", *identity)
+    return row
+
+
+def _insert(target: Target, new: list[tuple[Entry, EntryRecord]]) -> None:
+    rows = [row for row, _ in new]
+    quotas.charge(target.actor, size=sum(len(f"{row.summary}{row.detail}".encode()) for row in rows))
+    place_in_sessions(target, [(row, record.session) for row, record in new])
+    insert_rows(rows)
+    referenced = target.observations(sync_id for _, record in new for sync_id in record.references)
+    insert_rows(
+        [
+            EntryReference(organization_id=row.organization_id, entry_id=row.pk, observation_id=referenced[sync_id].pk)
+            for row, record in new
+            for sync_id in dict.fromkeys(record.references)
+            if sync_id in referenced
+        ]
+    )
+    for project_id, count in Counter(row.project_id for row in rows).items():
+        audit.record(target.actor, "entry.imported", f"{count} entries", project_id=project_id)

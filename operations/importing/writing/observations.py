@@ -1,0 +1,189 @@
+"""Observations: added if new, updated if the file has newer text, and never revived."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from accounts.errors import Conflict
+from memory import tombstones
+from memory.changes import Changes
+from memory.intake import DEFAULT_TYPE, Intake, fingerprint_of, owner_for
+from memory.models import Observation, Revision
+from memory.models.observations import OUTSIDE_IDS, TEXT_FIELDS
+from memory.visibility import visible_observations
+from operations.importing.records import DeletionRecord, ObservationRecord, RevisionRecord, derived_id
+from operations.importing.report import Outcome
+from operations.importing.writing.relations import write_deletions
+from operations.importing.writing.sessions import place_in_sessions
+from operations.importing.writing.target import Target
+
+_TEXTS = (*TEXT_FIELDS, *OUTSIDE_IDS, "tool_name", "branch", "commit", "attributes")
+_AS_GIVEN = ("last_seen_at", "deleted_at", "expires_at", "held_at", "stale_since", "confirmed_at", "is_unmerged")
+# These put a memory ahead of others or vouch for it, which a file alone must not do.
+_NEED_ADMIN = ("pinned_at", "confirmed_by", "feedback")
+_REVISIONS_COMPARED = 200
+
+
+@dataclass
+class _Incoming:
+    record: ObservationRecord
+    row: Observation
+    history: list[Revision]
+
+    @property
+    def has_id(self) -> bool:
+        return any(getattr(self.record, column) for column in OUTSIDE_IDS)
+
+
+def write_observations(target: Target, records: list[ObservationRecord]) -> None:
+    incoming = []
+    for record in records:
+        with target.taking("observations", record) as intake:
+            incoming.append(_take_in(target, record, intake))
+    if not incoming:
+        return
+    known = _Known(target, incoming)
+    buried = tombstones.buried(target.actor, (d for each in incoming for d in tombstones.digests_of(each.row)))
+    changes = Changes(target.actor)
+    new: list[_Incoming] = []
+    deletions = []
+    for each in incoming:
+        with target.taking("observations", each.record):
+            stored = known.find(each.row)
+            if stored is None and not buried.isdisjoint(tombstones.digests_of(each.row)):
+                raise Conflict("It was erased for good, and stays erased.")
+            if stored is None and not known.has_twin(each):
+                known.add(each.row)
+                new.append(each)
+            elif stored and stored.pk and each.row.deleted_at and not stored.deleted_at:
+                deletions.append(_deletion(each, stored))
+            else:
+                outcome = _reconcile(target, changes, each, stored) if stored else "already_present"
+                target.report.count(outcome, "observations")
+    place_in_sessions(target, [(each.row, each.record.session) for each in new])
+    for each in new:
+        changes.add(each.row, each.history)
+    changes.write()
+    target.report.count("added", "observations", len(new))
+    write_deletions(target, deletions)
+
+
+def _take_in(target: Target, record: ObservationRecord, intake: Intake) -> _Incoming:
+    created_at = target.past("created_at", record.created_at)
+    fields = intake.observation_fields({name: getattr(record, name) for name in _TEXTS})
+    row = Observation(
+        project_id=target.project(record.project).pk,
+        owner_id=owner_for(target.actor, record.scope),
+        created_at=created_at,
+        updated_at=max(created_at, target.past("updated_at", record.updated_at or created_at)),
+        revision_count=record.revision_count or 1,
+        duplicate_count=record.duplicate_count or 1,
+        **{name: getattr(record, name) for name in _AS_GIVEN},
+        **fields,
+        **target.authorship(record),
+    )
+    if target.actor.can("admin"):
+        for name in _NEED_ADMIN:
+            setattr(row, name, getattr(record, name))
+    elif any(getattr(record, name) for name in _NEED_ADMIN):
+        target.report.warn(record.place, "Pins, confirmations and feedback need the 'admin' scope, and were left out.")
+    row.fingerprint = fingerprint_of(row.type, row.title, row.content)
+    if not row.sync_id:
+        # From the masked text, or the id would let a masked password be guessed.
+        text = (record.session and record.session.external_id, record.created_at, row.title, row.content)
+        identity = (row.external_id,) if row.external_id else text
+        row.sync_id = derived_id("obs", record.project.strip().lower(), row.owner_id, *identity)
+    return _Incoming(record, row, [_revision(target, each, record, row, intake) for each in record.history])
+
+
+def _revision(
+    target: Target, revision: RevisionRecord, record: ObservationRecord, row: Observation, intake: Intake
+) -> Revision:
+    unchanged = {name: getattr(row, name) for name in TEXT_FIELDS if getattr(revision, name) == getattr(record, name)}
+    changed = {name: getattr(revision, name) for name in TEXT_FIELDS if name not in unchanged}
+    return Revision(
+        number=revision.number,
+        action=revision.action,
+        created_at=target.past("created_at", revision.created_at or row.updated_at),
+        **unchanged,
+        **intake.observation_fields(changed),
+        **target.authorship(revision),
+    )
+
+
+class _Known:
+    """The stored rows that a batch could mean."""
+
+    def __init__(self, target: Target, incoming: list[_Incoming]) -> None:
+        self._by_sync_id = target.observations(each.row.sync_id for each in incoming)
+        self._by_outside_id: dict[tuple[object, ...], Observation] = {}
+        self._twins: set[tuple[object, ...]] = set()
+        unknown = [each for each in incoming if each.row.sync_id not in self._by_sync_id]
+        stored = visible_observations(target.actor, state="any").filter(project_id__in=target.projects)
+        by_pk = {row.pk: row for row in self._by_sync_id.values()}
+        for column in OUTSIDE_IDS:
+            if column != "sync_id" and (values := {getattr(each.row, column) for each in unknown} - {""}):
+                for row in stored.filter(**{f"{column}__in": values}).exclude(**{column: ""}):
+                    self.add(by_pk.setdefault(row.pk, row))
+        # A row without any id may have been saved through another door.
+        for is_dated in (True, False):
+            rows = [each.row for each in unknown if not each.has_id and bool(each.record.created_at) == is_dated]
+            twins = stored.filter(fingerprint__in={row.fingerprint for row in rows})
+            if is_dated:
+                twins = twins.filter(created_at__in={row.created_at for row in rows})
+            columns = ("project_id", "owner_id", "fingerprint", "created_at")[: 4 if is_dated else 3]
+            for *likeness, session in twins.values_list(*columns, "session__external_id").distinct()[:10_000]:
+                self._twins |= {(*likeness, session), (*likeness, None)}
+
+    def add(self, row: Observation) -> None:
+        self._by_sync_id.setdefault(row.sync_id, row)
+        for key in _outside_ids(row):
+            self._by_outside_id[key] = row
+
+    def find(self, row: Observation) -> Observation | None:
+        others = (self._by_outside_id.get(key) for key in _outside_ids(row))
+        return self._by_sync_id.get(row.sync_id) or next(filter(None, others), None)
+
+    def has_twin(self, each: _Incoming) -> bool:
+        row, record = each.row, each.record
+        dated = [record.created_at] if record.created_at else []
+        likeness = (row.project_id, row.owner_id, row.fingerprint, *dated, record.session and record.session.external_id)
+        return not each.has_id and likeness in self._twins
+
+
+def _outside_ids(row: Observation) -> list[tuple[object, ...]]:
+    return [(row.project_id, row.owner_id, name, getattr(row, name)) for name in OUTSIDE_IDS if getattr(row, name)]
+
+
+def _deletion(each: _Incoming, stored: Observation) -> DeletionRecord:
+    return DeletionRecord(place=each.record.place, sync_id=stored.sync_id, deleted_at=each.row.deleted_at)
+
+
+def _reconcile(target: Target, changes: Changes, each: _Incoming, stored: Observation) -> Outcome:
+    row, record = each.row, each.record
+    given = {name: value for name in TEXT_FIELDS if (value := getattr(row, name)) and value != DEFAULT_TYPE}
+    is_same = all(getattr(stored, name) == value for name, value in given.items())
+    if row.item_id and stored.sync_id != row.sync_id and not is_same:
+        raise Conflict(f"The id {row.item_id} is already taken by something else. Import into another project.")
+    if stored.deleted_at and not row.deleted_at:
+        raise Conflict("It was deleted here, and stays deleted.")
+    is_older = record.updated_at is not None and row.updated_at <= stored.updated_at
+    if is_same or stored.deleted_at or stored.project_id not in target.projects or _once_said(stored, given):
+        return "already_present"
+    if not record.may_update:
+        raise Conflict(f"{row.item_id} is already here with other text, which was kept.")
+    if is_older:
+        return "already_present"
+    changes.revise(stored, given)
+    stored.revision_count = max(stored.revision_count, row.revision_count)
+    stored.duplicate_count = max(stored.duplicate_count, row.duplicate_count)
+    if record.updated_at:  # or the next file's changes would look older than this one's import
+        stored.updated_at = row.updated_at
+    return "updated"
+
+
+def _once_said(stored: Observation, given: dict[str, Any]) -> bool:
+    """Importing a file again must not undo the edits that were made since."""
+    if stored.pk is None:
+        return False
+    recent = stored.revisions.order_by("-pk").values("pk")[:_REVISIONS_COMPARED]
+    return Revision.objects.filter(pk__in=recent, **given).exists()

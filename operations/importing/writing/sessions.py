@@ -1,0 +1,170 @@
+"""Sessions: those that a file holds, and those that its rows only name."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from accounts import audit, quotas
+from accounts.models import Project
+from accounts.owed_work import announce
+from memory import limits
+from memory.intake import Intake
+from memory.models import Entry, Observation, Session
+from memory.rows import insert_rows, update_rows
+from memory.sessions.finding import MANUAL_PREFIX, log_number, manual_ref
+from memory.sessions.on_demand import IDLE_AFTER, mark_changed, sessions_for_write
+from memory.visibility import visible_sessions
+from operations.importing.records import SessionRecord, SessionRef
+from operations.importing.writing.target import Target
+
+
+class _Known:
+    """The stored sessions that some refs could mean."""
+
+    def __init__(self, target: Target, refs: Iterable[SessionRef]) -> None:
+        self._target = target
+        self._sessions: dict[tuple[int, int | str], Session] = {}
+        by_project: dict[int, set[SessionRef]] = defaultdict(set)
+        for ref in refs:
+            if target.has_project(ref.project):
+                by_project[target.project(ref.project).pk].add(ref)
+        for project_id, wanted in by_project.items():
+            sessions = visible_sessions(target.actor).filter(project_id=project_id)
+            named = sessions.filter(external_id__in={_client_id(ref) for ref in wanted}).exclude(external_id="")
+            for session in (*named, *sessions.filter(number__in={_number(ref) for ref in wanted} - {None})):
+                self.add(session)
+
+    def add(self, session: Session) -> None:
+        for key in (session.number, session.external_id or None):
+            if key is not None:
+                self._sessions.setdefault((session.project_id, key), session)
+
+    def numbered(self, project: Project, number: int | None) -> Session | None:
+        return None if number is None else self._sessions.get((project.pk, number))
+
+    def find(self, ref: SessionRef, topic: str = "") -> Session | None:
+        project = self._target.project(ref.project)
+        if ref.external_id and log_number(ref.external_id) is not None:
+            return self.numbered(project, log_number(ref.external_id))
+        if session := self._sessions.get((project.pk, _client_id(ref))):
+            return session
+        # Every vault has a LOG-0001, so the number alone does not make it the same session.
+        session = None if ref.external_id else self.numbered(project, ref.number)
+        if session is None or ref.started_at is None or session.external_id:
+            return None
+        if not session.topic:
+            return session if session.started_at.date() == ref.started_at.date() else None
+        return session if session.started_at == ref.started_at and topic in ("", session.topic) else None
+
+
+def _number(ref: SessionRef) -> int | None:
+    return log_number(ref.external_id) if ref.number is None else ref.number
+
+
+def _client_id(ref: SessionRef) -> str:
+    """For a session that has only a number, the id that it gets if that number is taken."""
+    if ref.external_id or ref.started_at is None:
+        return ref.external_id
+    return f"LOG-{ref.number or 0:04d}@{ref.started_at:%Y-%m-%dT%H:%M:%S}"
+
+
+def write_sessions(target: Target, records: list[SessionRecord]) -> None:
+    known = _Known(target, (record.ref for record in records))
+    new: list[Session] = []
+    filled: list[Session] = []
+    for record in records:
+        with target.taking("sessions", record) as intake:
+            session = _take_in(target, record, intake)
+            if stored := known.find(record.ref, session.topic):
+                changed = _fill_blanks(stored, session)
+                filled += [stored] if changed and stored.pk else []
+                target.report.count("updated" if changed else "already_present", "sessions")
+            else:
+                _give_number(target, record, session, known)
+                known.add(session)
+                new.append(session)
+    if not new and not filled:
+        return
+    quotas.charge(target.actor, size=sum(len(f"{each.topic}{each.summary}".encode()) for each in (*new, *filled)))
+    insert_rows(new)
+    update_rows(list(dict.fromkeys(filled)))
+    target.report.count("added", "sessions", len(new))
+    for project_id in {session.project_id for session in (*new, *filled)}:
+        target.projects[project_id].save(update_fields=["last_session_number"])
+        ids = [session.log_id for session in (*new, *filled) if session.project_id == project_id]
+        audit.record(target.actor, "session.imported", f"{len(ids)} sessions", project_id=project_id, ids=ids)
+    announce(target.actor.organization_id, "briefings")
+
+
+def _take_in(target: Target, record: SessionRecord, intake: Intake) -> Session:
+    started_at = target.past("started_at", record.started_at)
+    last_active_at = record.last_active_at or record.ended_at or started_at
+    session = Session(
+        project_id=target.project(record.project).pk,
+        external_id=record.external_id if log_number(record.external_id) is None else "",
+        is_manual=record.external_id.startswith(MANUAL_PREFIX),
+        topic=intake.text("topic", record.topic),
+        summary=intake.text("summary", record.summary),
+        directory=intake.text("directory", record.directory, limits.PATH),
+        started_at=started_at,
+        last_active_at=max(started_at, target.past("last_active_at", last_active_at)),
+        ended_at=record.ended_at,
+        # Without a key, so that the importer's own saves do not join a session that another agent left open.
+        **target.authorship(record) | {"key_id": None},
+    )
+    if session.ended_at is None and not session.is_manual and session.last_active_at < target.now - IDLE_AFTER:
+        session.ended_at = session.last_active_at
+    return session
+
+
+def _give_number(target: Target, record: SessionRecord, session: Session, known: _Known) -> None:
+    if session.is_manual:
+        return
+    project = target.project(record.project)
+    session.number = _number(record.ref)
+    if session.number is None or known.numbered(project, session.number):
+        wanted, session.number = session.number, project.last_session_number + 1
+        if wanted is not None:
+            session.external_id = _client_id(record.ref)
+            message = f"LOG-{wanted:04d} is already taken in '{project.name}', so this session is {session.log_id}."
+            target.report.warn(record.place, message)
+    project.last_session_number = max(project.last_session_number, session.number)
+
+
+def _fill_blanks(stored: Session, given: Session) -> bool:
+    blanks = [name for name in ("topic", "summary", "directory") if getattr(given, name) and not getattr(stored, name)]
+    if given.ended_at and stored.ended_at is None and stored.last_active_at <= given.ended_at:
+        blanks.append("ended_at")
+    for name in blanks:
+        setattr(stored, name, getattr(given, name))
+    return bool(blanks)
+
+
+def place_in_sessions(target: Target, rows: Sequence[tuple[Observation | Entry, SessionRef | None]]) -> None:
+    """Set each new row's session. One that the file does not hold is found or made as a save would."""
+    known = _Known(target, (ref for _, ref in rows if ref))
+    named: dict[int, dict[str, list[Observation | Entry]]] = defaultdict(lambda: defaultdict(list))
+    for row, ref in rows:
+        if ref and ref.started_at and target.has_project(ref.project) and (session := known.find(ref)):
+            row.session = session
+        else:
+            name = ref.external_id.strip() if ref else ""
+            named[row.project_id][name or manual_ref(target.projects[row.project_id].name)].append(row)
+    if held := {row.session_id for row, _ in rows if row.session_id}:
+        mark_changed(target.actor, held)
+    for project_id, by_name in named.items():
+        times = {name: [row.created_at for row in listed] for name, listed in by_name.items()}
+        for name, session in _named_sessions(target, target.projects[project_id], times).items():
+            for row in by_name[name]:
+                row.session = session
+
+
+def _named_sessions(target: Target, project: Project, times: dict[str, list[datetime]]) -> dict[str, Session]:
+    stored = visible_sessions(target.actor).filter(project_id=project.pk)
+    numbers = {log_number(name) for name in times} - {None}
+    before = stored.filter(number__in=numbers).count()
+    before += stored.filter(external_id__in=times).exclude(external_id="").count()
+    sessions = sessions_for_write(replace(target.actor, key_id=None), project, times)
+    target.report.count("added", "sessions", len(set(sessions.values())) - before)
+    return sessions
