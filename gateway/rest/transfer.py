@@ -4,17 +4,16 @@ from typing import Literal, NotRequired, TypedDict, cast
 from django.http import StreamingHttpResponse
 from django.urls import path
 from django.utils.http import content_disposition_header
-from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema
 from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 
 from accounts.actor import Actor
+from accounts.errors import Invalid
 from gateway.rest.endpoint import Data, Endpoint, operation
 from operations.exporting.lines import CONTENT_TYPE, export_memory
 from operations.importing import uploads
 from operations.inputs.paging import PageInput, take_page
-from operations.inputs.transfer import ExportInput, ImportInput
+from operations.inputs.transfer import HOW_TO_UPLOAD, ExportInput, ImportInput
 from operations.models.imports import ImportJob
 
 _FORM_OVERHEAD = 64 * 1024
@@ -86,6 +85,8 @@ class Imports(Endpoint):
         super().check_permissions(request)
         if request.method == "POST":
             uploads.check_may_import(cast(Actor, request.auth))
+            if not request.content_type.lower().startswith(MultiPartParser.media_type):
+                raise Invalid.field("file", HOW_TO_UPLOAD)
             uploads.check_upload_size(int(request.headers.get("Content-Length") or 0) - _FORM_OVERHEAD)
 
     @operation(PageInput)

@@ -95,7 +95,9 @@ def _observations(export: Export, page: list[Observation]) -> Iterator[Line]:
         replaced_by = replacements.get(row.replaced_by_id or 0)
         yield {"kind": "observation", **_place(export, row), **_values(row, _OBSERVATION), "replaced_by": replaced_by}
         if history_of == row.pk:
-            yield from ({"kind": "revision", "observation": row.sync_id, **_values(each, _REVISION)} for each in history)
+            yield from (
+                {"kind": "revision", "observation": row.sync_id, **_values(each, _REVISION)} for each in history
+            )
             history_of, history = next(histories, (None, iter(())))
 
 

@@ -32,7 +32,9 @@ class Export:
         self.project_ids = sorted(selection.ids, key=actor.projects.__getitem__)
         self.is_whole = set(self.project_ids) == set(actor.projects)
         names = [actor.projects[project_id] for project_id in self.project_ids]
-        audit.record(actor, "export.started", format, project_id=None if self.is_whole else self.project_ids[0], projects=names)
+        audit.record(
+            actor, "export.started", format, project_id=None if self.is_whole else self.project_ids[0], projects=names
+        )
 
     def sessions(self) -> Iterator[list[Session]]:
         for project_id in self.project_ids:

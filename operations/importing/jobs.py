@@ -79,7 +79,9 @@ def _attempt(lease: Lease, step: Callable[[Actor, Lease], None]) -> bool:
     try:
         try:
             if job.attempts > MAX_ATTEMPTS:
-                raise Refusal(f"The import was stopped after {MAX_ATTEMPTS} failed attempts. The server's log says why.")
+                raise Refusal(
+                    f"The import was stopped after {MAX_ATTEMPTS} failed attempts. The server's log says why."
+                )
             step(_actor(job), lease)
         except Temporary:
             raise

@@ -13,7 +13,6 @@ from operations.importing.files.source import quoted
 from operations.importing.files.times import AmbiguousDate, parse_time
 
 
-
 def _as_text(value: object) -> object:
     return str(value) if isinstance(value, int | float) else value
 

@@ -91,7 +91,9 @@ def unfinished(organization_id: int) -> QuerySet[ImportJob]:
 
 def store_chunk(job: ImportJob, number: int, data: bytes, *, is_batch: bool) -> None:
     packed = zlib.compress(data, 1)
-    ImportChunk.objects.create(organization_id=job.organization_id, job=job, is_batch=is_batch, number=number, data=packed)
+    ImportChunk.objects.create(
+        organization_id=job.organization_id, job=job, is_batch=is_batch, number=number, data=packed
+    )
 
 
 def first_chunk(job: ImportJob, *, is_batch: bool, after: int = -1) -> tuple[int, bytes] | None:

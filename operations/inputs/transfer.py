@@ -3,6 +3,8 @@ from rest_framework import serializers
 from operations.inputs.base import Input
 from operations.inputs.fields import Choice, Text
 
+HOW_TO_UPLOAD = "Upload one file as multipart form data, as in `curl -F file=@export.json`."
+
 
 class ExportInput(Input):
     project = Text(10_000, required=False, help_text="A project, or a comma list. Default: all that you may read.")
@@ -10,10 +12,7 @@ class ExportInput(Input):
 
 class ImportInput(Input):
     file = serializers.FileField(
-        error_messages={
-            "required": "Upload it as multipart form data, as in `curl -F file=@export.json`.",
-            "invalid": "Upload one file as multipart form data, as in `curl -F file=@export.json`.",
-        },
+        error_messages={"required": HOW_TO_UPLOAD, "invalid": HOW_TO_UPLOAD},
         help_text="An export of Cairn or engram, JSON Lines, CSV, Markdown, or a zip or tar of a folder.",
     )
     project = Text(required=False, help_text="For rows and formats that name no project.")

@@ -133,7 +133,9 @@ class _Merged:
         occurred_at = mutation.get("occurred_at")
         if operation == "upsert" and not payload.get("deleted"):
             times = {name: payload.get(name) or occurred_at for name in ("created_at", "updated_at", "started_at")}
-            return self.add(entity, place, {"project": mutation.get("project"), **payload, **times, id_field: key}, author)
+            return self.add(
+                entity, place, {"project": mutation.get("project"), **payload, **times, id_field: key}, author
+            )
         if entity != "observation":
             self._removed.put((entity, key), True)
             return None

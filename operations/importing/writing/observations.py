@@ -6,7 +6,7 @@ from typing import Any
 from accounts.errors import Conflict
 from memory import tombstones
 from memory.changes import Changes
-from memory.intake import DEFAULT_TYPE, Intake, fingerprint_of, owner_for
+from memory.intake import Intake, fingerprint_of, owner_for
 from memory.models import Observation, Revision
 from memory.models.observations import OUTSIDE_IDS, TEXT_FIELDS
 from memory.visibility import visible_observations
@@ -146,7 +146,13 @@ class _Known:
     def has_twin(self, each: _Incoming) -> bool:
         row, record = each.row, each.record
         dated = [record.created_at] if record.created_at else []
-        likeness = (row.project_id, row.owner_id, row.fingerprint, *dated, record.session and record.session.external_id)
+        likeness = (
+            row.project_id,
+            row.owner_id,
+            row.fingerprint,
+            *dated,
+            record.session and record.session.external_id,
+        )
         return not each.has_id and likeness in self._twins
 
 
@@ -160,7 +166,8 @@ def _deletion(each: _Incoming, stored: Observation) -> DeletionRecord:
 
 def _reconcile(target: Target, changes: Changes, each: _Incoming, stored: Observation) -> Outcome:
     row, record = each.row, each.record
-    given = {name: value for name in TEXT_FIELDS if (value := getattr(row, name)) and value != DEFAULT_TYPE}
+    # What the file leaves out stays as it is.
+    given = {name: getattr(row, name) for name in TEXT_FIELDS if name in record.model_fields_set and getattr(row, name)}
     is_same = all(getattr(stored, name) == value for name, value in given.items())
     if row.item_id and stored.sync_id != row.sync_id and not is_same:
         raise Conflict(f"The id {row.item_id} is already taken by something else. Import into another project.")

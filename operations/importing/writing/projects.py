@@ -1,11 +1,10 @@
 """Projects' settings and counters, and agents' profiles. Settings that exist are never overwritten."""
 
 from django.db import transaction
-
 from pydantic import TypeAdapter, ValidationError
 
-from accounts.errors import Invalid
 from accounts.agents import ensure_agent, list_agents, normalize_agent
+from accounts.errors import Invalid
 from accounts.models import Project, ProjectMember
 from accounts.projects import names
 from accounts.projects.changing import update_project
@@ -40,7 +39,9 @@ def _restore_settings(target: Target, project: Project, record: ProjectRecord) -
         project.is_open = False
         project.save(update_fields=["is_open"])
         if actor.member_id:
-            ProjectMember.objects.create(organization_id=actor.organization_id, project=project, member_id=actor.member_id)
+            ProjectMember.objects.create(
+                organization_id=actor.organization_id, project=project, member_id=actor.member_id
+            )
         target.report.warn(record.place, f"Project '{project.name}' is restricted. Add its members again.")
     if not actor.can("admin"):
         target.report.warn(record.place, "Projects' aliases and settings need the 'admin' scope, and were left out.")

@@ -164,7 +164,7 @@ def _named_sessions(target: Target, project: Project, times: dict[str, list[date
     stored = visible_sessions(target.actor).filter(project_id=project.pk)
     numbers = {log_number(name) for name in times} - {None}
     before = stored.filter(number__in=numbers).count()
-    before += stored.filter(external_id__in=times).exclude(external_id="").count()
+    before += stored.filter(external_id__in=times, is_manual=False).exclude(external_id="").count()
     sessions = sessions_for_write(replace(target.actor, key_id=None), project, times)
-    target.report.count("added", "sessions", len(set(sessions.values())) - before)
+    target.report.count("added", "sessions", len({each for each in sessions.values() if not each.is_manual}) - before)
     return sessions

@@ -188,7 +188,11 @@ def test_a_secret_in_a_file_is_masked_and_the_report_says_so(acme):
 
 def test_notes_follow_their_file_and_rows_saved_before_are_recognised(acme):
     acme.save("Saved by an agent.")
-    files = {"CLAUDE.md": "## Tests\nRun make.\n## Style\nUse tabs.", "a.csv": "content\nSaved by an agent.", "b.png": ""}
+    files = {
+        "CLAUDE.md": "## Tests\nRun make.\n## Style\nUse tabs.",
+        "a.csv": "content\nSaved by an agent.",
+        "b.png": "",
+    }
     job = run_import(acme, "docs.zip", zipped(files), project="shop")
     assert (counts(job, "already_present"), counts(job, "skipped")) == ({"observations": 1}, {"files": 1})
 

@@ -51,8 +51,10 @@ def observations(name, content, **options):
         ("a.csv", CSV.encode("utf-16-le")),
         ("a.csv", f"Team notes,,\nExported on Monday\n\n{CSV},,,\n\n{CSV.splitlines()[0]}\n"),
         ("a.csv", f"```csv\n{CSV}```\n"),
-        ("a.csv", 'sep=;\n Title ;BODY;Labels;Created At\nCafé;Euros, rounded.;a|b;04.03.2026\nRetry;Five times.;n/a;21.3.26'),
-        ("a.tsv", "id\ttitle\tcontent\ttags\tdate\n1\tCafé\tEuros, rounded.\t['a', 'b']\t3/4/2026\n2\tRetry\tFive times.\t\t3/21/2026"),
+        ("a.csv", 'sep=;\n Title ;BODY;Labels;Created At\nCafé;Euros, rounded.;a|b;04.03.2026\n'
+                  'Retry;Five times.;n/a;21.3.26'),
+        ("a.tsv", "id\ttitle\tcontent\ttags\tdate\n1\tCafé\tEuros, rounded.\t['a', 'b']\t3/4/2026\n"
+                  "2\tRetry\tFive times.\t\t3/21/2026"),
         ("a.csv", CSV.replace("2026-03-04", "04/03/2026").replace("2026-03-21", "21/03/2026")),
         ("a.csv", CSV.replace("2026-03-04", '"March 4, 2026"').replace("2026-03-21", "46102")),
         ("a.jsonl", LINES),
@@ -68,7 +70,9 @@ def observations(name, content, **options):
     ids=lambda value: value if len(value) < 12 else "",
 )  # fmt: skip
 def test_a_file_as_people_save_it_reads_like_a_clean_one(name, content):
-    assert [(row.title, row.content, row.tags, row.created_at, row.external_id) for row in observations(name, content)] == [
+    assert [
+        (row.title, row.content, row.tags, row.created_at, row.external_id) for row in observations(name, content)
+    ] == [
         ("Café", "Euros, rounded.", ["a", "b"], datetime(2026, 3, 4, tzinfo=UTC), ""),
         ("Retry", "Five times.", [], datetime(2026, 3, 21, tzinfo=UTC), ""),
     ]
@@ -165,7 +169,9 @@ def test_unpacking_stops_at_the_limit(tmp_path, content):
 
 def test_a_database_whose_table_is_an_endless_view_is_refused(tmp_path):
     database = sqlite3.connect(tmp_path / "db")
-    database.execute("CREATE VIEW nodes AS WITH RECURSIVE n(id) AS (SELECT 1 UNION SELECT id + 1 FROM n) SELECT * FROM n")
+    database.execute(
+        "CREATE VIEW nodes AS WITH RECURSIVE n(id) AS (SELECT 1 UNION SELECT id + 1 FROM n) SELECT * FROM n"
+    )
     database.close()
     with pytest.raises(BrokenFile, match="no `nodes` table"):
         read("ztlctl.db", (tmp_path / "db").read_bytes())

@@ -22,13 +22,17 @@ OLD_LOG = [
     {"type": "session_start", "session_id": "LOG-0001", "topic": "auth", "timestamp": "2026-03-20T14:00:00+00:00"},
     {"type": "log_entry", "session_id": "LOG-0001", "message": "Read about JWT", "pinned": True, "cost": 120,
      "timestamp": "2026-03-20T14:10:00.000001+00:00"},
-    {"type": "session_close", "session_id": "LOG-0001", "summary": "Chose JWT", "timestamp": "2026-03-20T15:00:00+00:00"},
+    {"type": "session_close", "session_id": "LOG-0001", "summary": "Chose JWT",
+     "timestamp": "2026-03-20T15:00:00+00:00"},
 ]  # fmt: skip
 NOTE = (
     "\ufeff---\nid: ztl_0000aaaa\ntype: note\nsubtype: decision\nstatus: accepted\ntitle: No\nsession: LOG-0001\n"
-    "tags:\n- auth/jwt\ncreated: &day 2026-03-20\nmodified: *day\nmood: calm\n---\nUse JWT. See [[Warm the cache|it]].\n"
+    "tags:\n- auth/jwt\ncreated: &day 2026-03-20\nmodified: *day\nmood: calm\n---\n"
+    "Use JWT. See [[Warm the cache|it]].\n"
 ).replace("\n", "\r\n")
-TASK = "---\nid: TASK-0004\ntype: task\nstatus: inbox\ntitle: Warm the cache\npriority: high\ncreated: '2026-03-22'\n---\n"
+TASK = (
+    "---\nid: TASK-0004\ntype: task\nstatus: inbox\ntitle: Warm the cache\npriority: high\ncreated: '2026-03-22'\n---\n"
+)
 FILES = {
     "ztlctl.toml": '[vault]\nname = "brain"\n',
     "notes/auth/ztl_0000aaaa.md": NOTE,
@@ -64,7 +68,11 @@ def test_a_vault_is_read_from_its_files_its_database_and_its_old_logs(acme, vaul
     assert (note["item_id"], note["title"], note["session"]) == ("ztl_0000aaaa", "No", "LOG-0001")
     assert (note["created_at"], note["metadata"]) == ("2026-03-20T14:30:00+00:00", {"mood": "calm"})
     assert (note["tags"], note["attributes"]["status"]) == (["auth/jwt"], "accepted")
-    assert (task["session"], task["tags"], task["attributes"]["priority"]) == ("manual-save-brain", ["ops/cache"], "high")
+    assert (task["session"], task["tags"], task["attributes"]["priority"]) == (
+        "manual-save-brain",
+        ["ops/cache"],
+        "high",
+    )
     entries = {entry["summary"]: entry for entry in exported(acme, "entry")}
     merged = entries["Read about JWT"]
     assert (merged["detail"], merged["cost"], merged["references"]) == ("At length", 120, [note["sync_id"]])
