@@ -1,0 +1,16 @@
+"""Keeps the term statistics that BM25 needs."""
+
+from memory.models.search_index import TermChange
+from operations.chores import Chore
+from recall.term_counts import count_terms
+
+
+def _step(organization_id: int) -> bool:
+    return count_terms(organization_id) > 0 and TermChange.objects.filter(organization_id=organization_id).exists()
+
+
+CHORE = Chore(
+    owing=lambda: TermChange.objects.values_list("organization_id", flat=True).distinct(),
+    step=_step,
+    backlog=lambda organization_id: TermChange.objects.filter(organization_id=organization_id).count(),
+)

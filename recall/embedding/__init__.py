@@ -1,0 +1,1 @@
+"""Vectors for meaning: the model, and the background work that keeps them."""

@@ -1,0 +1,113 @@
+"""The candidates of one search, with how often each holds each of the query's terms."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memory.text.term_keys import KEY_TYPE
+from recall.search.query import Query
+from recall.search.reach import Reach
+
+Floats = NDArray[np.floating[Any]]
+Flags = NDArray[np.bool_]
+Positions = NDArray[np.integer[Any]]
+
+TITLE, CONTENT, LABELS, FILES = range(4)
+DAY = 86_400_000_000  # in microseconds, which is how Postgres counts time
+_POSTGRES_EPOCH = datetime(2000, 1, 1, tzinfo=UTC)
+
+# Thousands of rows come back as two values, which NumPy reads without a Python object for each.
+_SENT = np.dtype(
+    [
+        ("id", ">i8"),
+        ("session", ">i8"),
+        ("created", ">i8"),
+        ("replaced_by", ">i8"),
+        ("feedback", ">f8"),
+        ("ends", ">i4", 4),
+    ]
+)
+_ROW = _SENT.newbyteorder("=")
+_COLUMNS = """
+    int8send(memory_observation.id) || int8send(memory_observation.session_id)
+    || timestamptz_send(memory_observation.created_at) || int8send(coalesce(memory_observation.replaced_by_id, 0))
+    || float8send(memory_observation.feedback) || int4send(d.title_end) || int4send(d.content_end)
+    || int4send(d.labels_end) || int4send(octet_length(d.keys) / 4) AS facts, d.keys
+"""
+# Only a manual session has no number, and unlike `is_manual` that column is indexed.
+_READ = """
+SELECT string_agg(facts, ''), string_agg(keys, ''), ARRAY(
+    SELECT id FROM memory_session WHERE project_id = ANY(%(session_projects)s::bigint[]) AND number IS NULL
+) FROM ({parts}) found
+"""
+DOCUMENT = (
+    "CROSS JOIN LATERAL (SELECT * FROM memory_searchdocument WHERE observation_id = memory_observation.id OFFSET 0) d"
+)
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Ordered by session, then time. A row saved outside any session is a session of its own, with a negative id."""
+
+    rows: NDArray[np.void]
+    # By section, row and column of the query. Files have no section here: only they hold file terms.
+    counts: NDArray[np.float32]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def ids(self) -> NDArray[np.int64]:
+        return self.rows["id"]
+
+    def joined(self, other: "Pool") -> "Pool":
+        return _tidy(np.concatenate([self.rows, other.rows]), np.concatenate([self.counts, other.counts], axis=1))
+
+    def shifted(self, by: int) -> tuple[Positions, Flags]:
+        """For each row, the position of the one `by` places later, and whether that is in the same session."""
+        wanted = np.arange(len(self)) + by
+        positions = wanted.clip(0, len(self) - 1)
+        return positions, (positions == wanted) & (self.rows["session"][positions] == self.rows["session"])
+
+
+def read_pool(reach: Reach, query: Query, parts: Sequence[str], parameters: Mapping[str, Any]) -> Pool:
+    """Each part is what follows FROM in a statement that yields `memory_observation` and its document `d`."""
+    union = " UNION ALL ".join(f"(SELECT {_COLUMNS} FROM {part})" for part in parts)
+    [(facts, keys, manual_sessions)] = reach.read(_READ.format(parts=union), parameters)
+    rows = np.frombuffer(facts or b"", _SENT).astype(_ROW)
+    rows["session"] = np.where(np.isin(rows["session"], manual_sessions), -rows["id"], rows["session"])
+    return _tidy(rows, _count(query, np.frombuffer(keys or b"", KEY_TYPE), rows["ends"]))
+
+
+def by_id(reach: Reach) -> str:
+    return f"unnest(%(ids)s::bigint[]) wanted (id) {reach.observation('wanted.id')} {DOCUMENT}"
+
+
+def in_microseconds(moment: datetime) -> int:
+    since = moment - _POSTGRES_EPOCH
+    return since.days * DAY + since.seconds * 1_000_000 + since.microseconds
+
+
+def _count(query: Query, keys: NDArray[np.uint32], ends: Positions) -> NDArray[np.float32]:
+    # A table look-up drops nearly all other keys before the much slower binary search.
+    might_match = np.zeros(1 << 16, np.bool_)
+    might_match[query.keys & 0xFFFF] = True
+    at = np.flatnonzero(might_match.take(keys & 0xFFFF))
+    order = np.argsort(query.keys)
+    which = order[np.searchsorted(query.keys, keys[at], sorter=order).clip(0, len(order) - 1)]
+    matches = query.keys[which] == keys[at]
+    row_starts = np.cumsum(ends[:, FILES]) - ends[:, FILES]
+    row, section = np.divmod(np.searchsorted((ends + row_starts[:, None]).ravel(), at[matches], side="right"), 4)
+    cells = (section.clip(max=LABELS) * len(ends) + row) * query.width + query.columns[which[matches]]
+    shape = (3, len(ends), query.width)
+    return np.bincount(cells, minlength=int(np.prod(shape))).astype(np.float32).reshape(shape)
+
+
+def _tidy(rows: NDArray[np.void], counts: NDArray[np.float32]) -> Pool:
+    order = np.lexsort((rows["id"], rows["created"], rows["session"]))
+    order = order[np.diff(rows["id"][order], prepend=-1) != 0]
+    return Pool(rows[order], counts[:, order])

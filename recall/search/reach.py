@@ -1,0 +1,74 @@
+"""The rows that one search may use, as SQL. Every source and every feature reads through this."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import connection
+
+from accounts.actor import Actor
+from memory.intake import PERSONAL
+from memory.listing import Filters
+from memory.search_index import personal_shelf
+from memory.visibility import visible_observations
+
+# Each statement's shape fixes its plan. These keep it so when Postgres has no statistics yet, just after an import.
+_STEADY_PLANS = "SET LOCAL enable_seqscan = off; SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0;"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reach:
+    organization_id: int
+    member_id: int | None
+    project_ids: list[int]
+    shelves: list[int]
+    # Where a manual session could be: personal rows come from any project.
+    session_project_ids: list[int]
+    # Visibility and the filters, on `memory_observation`, with its percent signs doubled.
+    condition: str
+    # Only shown rows are held to this. They still lend their neighbours context.
+    excluded_ids: Collection[int]
+
+    def observation(self, id_sql: str) -> str:
+        """A join to the observation with this id, which drops the row unless it is within reach."""
+        # OFFSET 0 keeps the condition out of the look-up, so that it always goes by primary key.
+        return (
+            f"JOIN LATERAL (SELECT * FROM memory_observation WHERE id = {id_sql} OFFSET 0) memory_observation "
+            f"ON {self.condition}"
+        )
+
+    def read(self, sql: str, parameters: Mapping[str, Any] | None = None, settings: str = "") -> list[Any]:
+        """The rows of one statement. With its settings it makes one transaction and one round trip."""
+        given = {
+            "organization": self.organization_id,
+            "member": self.member_id,
+            "projects": as_array(self.project_ids),
+            "session_projects": as_array(self.session_project_ids),
+            "shelves": as_array(self.shelves),
+            **(parameters or {}),
+        }
+        with connection.cursor() as cursor:
+            cursor.execute(f"{_STEADY_PLANS} {settings} {sql}", given)
+            while cursor.nextset():
+                pass
+            return list(cursor.fetchall())
+
+
+def reach_of(actor: Actor, project_ids: Sequence[int], filters: Filters, excluded_ids: Collection[int] = ()) -> Reach:
+    query = visible_observations(actor, project_ids).filter(filters.as_q(actor)).query
+    sql, parameters = query.get_compiler(connection=connection).compile(query.where)
+    projects = [] if filters.scope == PERSONAL else sorted(project_ids)
+    return Reach(
+        organization_id=actor.organization_id,
+        member_id=actor.member_id,
+        project_ids=projects,
+        shelves=projects + ([personal_shelf(actor.member_id)] if actor.member_id else []),
+        session_project_ids=sorted(actor.projects if actor.member_id else project_ids),
+        condition=connection.ops.compose_sql(sql, parameters).replace("%", "%%"),  # type: ignore[attr-defined]
+        excluded_ids=excluded_ids,
+    )
+
+
+def as_array(numbers: Collection[int]) -> str:
+    """An array literal. The driver's own conversion of a list costs several times more."""
+    return "{" + ",".join(map(str, numbers)) + "}"

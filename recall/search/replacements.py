@@ -1,0 +1,49 @@
+"""A replaced memory ranks below what replaced it. A replacement that is out of reach changes nothing."""
+
+import numpy as np
+
+from recall.search.pool import Flags, Floats, Pool, by_id, read_pool
+from recall.search.query import Query
+from recall.search.reach import Reach, as_array
+
+_LONGEST_CHAIN = 8
+_STEP_DOWN = 1.5
+
+
+def with_replacements(reach: Reach, query: Query, pool: Pool) -> Pool:
+    """The new memory may share no word with the query that found the old one."""
+    asked = {0}
+    for _ in range(_LONGEST_CHAIN):
+        wanted = (
+            set(np.setdiff1d(pool.rows["replaced_by"], pool.ids).tolist()) if pool.rows["replaced_by"].any() else asked
+        )
+        if not wanted - asked:
+            break
+        pool = pool.joined(read_pool(reach, query, [by_id(reach)], {"ids": as_array(wanted - asked)}))
+        asked |= wanted
+    return pool
+
+
+def replacement_shifts(pool: Pool, totals: Floats, matches: Flags) -> Floats:
+    """What to add to each total. The latest of a chain takes the best place in it, and the others follow in turn."""
+    position = {row_id: at for at, row_id in enumerate(pool.ids.tolist())}
+    replaced = pool.rows["replaced_by"]
+    successor = {at: position[replaced[at]] for at in np.flatnonzero(replaced).tolist() if replaced[at] in position}
+    chains = {at: _chain(at, successor) for at in successor}
+    shifted = totals.copy()
+    for at, chain in chains.items():
+        if matches[at]:
+            for steps_from_latest, later in enumerate(reversed(chain)):
+                shifted[later] = max(shifted[later], totals[at] - _STEP_DOWN * steps_from_latest)
+            if not matches[chain[-1]]:
+                shifted[chain[-1]] = max(shifted[chain[-1]], totals[chain[-1]] + 1e-6)
+    for at in sorted(chains, key=lambda at: len(chains[at])):
+        shifted[at] = min(shifted[at], shifted[successor[at]] - _STEP_DOWN)
+    return shifted - totals
+
+
+def _chain(start: int, successor: dict[int, int]) -> list[int]:
+    chain = [successor[start]]
+    while chain[-1] in successor and successor[chain[-1]] not in chain:
+        chain.append(successor[chain[-1]])
+    return chain

@@ -1,0 +1,55 @@
+"""Folds the logged changes to documents into each shelf's term counts."""
+
+from collections import Counter, defaultdict
+
+import numpy as np
+from django.db import connection, transaction
+
+from memory.models.search_index import TermCount
+from memory.text.term_keys import KEY_TYPE
+from recall.search.reach import as_array
+
+_MOST_CHANGES = 5_000
+_MOST_BYTES = 8_000_000
+_LOCK_SPACE = 7_301
+
+_TAKE = f"""
+DELETE FROM memory_termchange WHERE id = ANY(ARRAY(
+    SELECT id FROM (
+        SELECT id, sum(octet_length(keys)) OVER (ORDER BY id) - octet_length(keys) AS bytes_before
+        FROM memory_termchange WHERE organization_id = %s ORDER BY id LIMIT {_MOST_CHANGES}
+    ) oldest WHERE bytes_before < {_MOST_BYTES}
+)) RETURNING shelf, sign, keys
+"""
+_ADD = """
+INSERT INTO memory_termcount AS counted (organization_id, shelf, key, count)
+SELECT %s, %s, key, count FROM unnest(%s::bigint[], %s::bigint[]) change (key, count)
+ON CONFLICT (organization_id, shelf, key) DO UPDATE SET count = counted.count + excluded.count
+"""
+_DROP_UNUSED = """
+DELETE FROM memory_termcount WHERE organization_id = %s AND shelf = %s AND key = ANY(%s::bigint[]) AND count = 0
+"""
+
+
+@transaction.atomic
+def count_terms(organization_id: int) -> int:
+    """Take some of the organisation's changes, and return how many."""
+    with connection.cursor() as cursor:
+        # Two workers adding to the same counts in different orders would deadlock.
+        cursor.execute("SELECT pg_try_advisory_xact_lock(%s, %s)", [_LOCK_SPACE, organization_id % 2**31])
+        if not cursor.fetchone()[0]:
+            return 0
+        cursor.execute(_TAKE, [organization_id])
+        changes = cursor.fetchall()
+        by_shelf: defaultdict[int, Counter[int]] = defaultdict(Counter)
+        for shelf, sign, stored in changes:
+            keys, counts = np.frombuffer(stored, KEY_TYPE).tolist(), by_shelf[shelf]
+            (counts.update if sign > 0 else counts.subtract)(set(keys))
+            counts[TermCount.MEMORIES] += sign
+            counts[TermCount.TERMS] += sign * len(keys)
+        for shelf, counts in by_shelf.items():
+            changed = {key: count for key, count in sorted(counts.items()) if count}
+            cursor.execute(_ADD, [organization_id, shelf, as_array(changed), as_array(changed.values())])
+            if fewer := [key for key, count in changed.items() if count < 0]:
+                cursor.execute(_DROP_UNUSED, [organization_id, shelf, as_array(fewer)])
+    return len(changes)

@@ -1,0 +1,37 @@
+import pytest
+
+from config.settings.search import DEFAULT_EMBEDDING_MODEL
+from recall.embedding.encoder import encoder_loader
+from recall.search import frequencies, lexical
+from tests.doors import FILLER
+
+
+@pytest.fixture(autouse=True)
+def model(settings):
+    settings.EMBEDDING_MODEL = DEFAULT_EMBEDDING_MODEL
+    assert encoder_loader().fetch(wait=True), "these tests need the embedding model, from the model hub"
+
+
+@pytest.fixture
+def remember(acme):
+    """Saves the texts among filler, does the background work, and returns their ids."""
+
+    def remember(*rows, filler=FILLER):
+        ids = acme.save_all([*rows, *filler])
+        acme.work("term_counts", "embeddings")
+        return ids[: len(rows)]
+
+    return remember
+
+
+@pytest.fixture
+def large_shelves(monkeypatch):
+    """Searches a project of more than five memories as it would one of thousands."""
+    monkeypatch.setattr(frequencies, "MOST_READ_WHOLE", 5)
+    monkeypatch.setattr(lexical, "MOST_READ_WHOLE", 5)
+
+
+@pytest.fixture(params=["read whole", "indexed"])
+def any_size(request):
+    if request.param == "indexed":
+        request.getfixturevalue("large_shelves")
