@@ -7,10 +7,11 @@ from django.db.models import QuerySet
 
 from accounts import audit
 from accounts.actor import Actor
-from accounts.errors import Invalid, NotFound
-from accounts.models import Agent
+from accounts.errors import Forbidden, Invalid, NotFound
+from accounts.models import Agent, Role
 
 DEFAULT_AGENT = "default"
+MAX_NAME_LENGTH = 200
 
 
 def normalize_agent(name: str | None) -> str:
@@ -29,10 +30,23 @@ def get_agent(actor: Actor, name: str) -> Agent:
     return agent
 
 
+def check_may_change(actor: Actor) -> None:
+    """A profile steers searches in every project, so whoever is confined to some projects cannot change one."""
+    actor.require("write")
+    if actor.is_limited or actor.role == Role.GUEST or actor.holds_writes:
+        raise Forbidden(
+            "A profile steers the whole organisation's searches. Guests, keys that are limited to projects and keys "
+            "whose writes wait for review cannot change one."
+        )
+
+
 @transaction.atomic
 def ensure_agent(actor: Actor, name: str) -> Agent:
     """The agent of this name, created if new. The caller has checked the actor's rights."""
-    agent, created = Agent.objects.get_or_create(organization_id=actor.organization_id, name=normalize_agent(name))
+    name = normalize_agent(name)
+    if len(name) > MAX_NAME_LENGTH or not name.isprintable():
+        raise Invalid.field("agent", f"An agent's name is one line of {MAX_NAME_LENGTH} characters at most.")
+    agent, created = Agent.objects.get_or_create(organization_id=actor.organization_id, name=name)
     if created:
         audit.record(actor, "agent.created", agent.name)
     return agent
@@ -41,7 +55,7 @@ def ensure_agent(actor: Actor, name: str) -> Agent:
 @transaction.atomic
 def delete_agent(actor: Actor, name: str) -> str:
     """Forget an agent's profile. Keys and memories keep its name."""
-    actor.require("write")
+    check_may_change(actor)
     if normalize_agent(name) == DEFAULT_AGENT:
         raise Invalid("The default profile cannot be deleted. Change its fields instead.")
     agent = get_agent(actor, name)

@@ -1,10 +1,20 @@
 """Agent profiles: how an agent's searches are run unless the request says otherwise. They grant no access."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
+from django.db import transaction
+
+from accounts import audit
 from accounts.actor import Actor
-from accounts.agents import DEFAULT_AGENT, normalize_agent
+from accounts.agents import DEFAULT_AGENT, check_may_change, ensure_agent, list_agents, normalize_agent
+from accounts.errors import Conflict
 from accounts.models import Agent
+from accounts.projects import names
+from accounts.projects.creating import is_taken
+from accounts.projects.lookup import find_project_id
+from memory.intake import normalize_path
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,5 +38,66 @@ def profile_for(actor: Actor, agent_id: str | None = None) -> Profile:
         "SELECT id, name, profile FROM accounts_agent WHERE organization_id = %s AND name IN (%s, %s)",
         [actor.organization_id, DEFAULT_AGENT, name],
     )
-    stored = {agent.name: agent.profile for agent in agents}
-    return Profile(id=name, **(stored.get(DEFAULT_AGENT, {}) | stored.get(name, {})))
+    return _layered(actor, name, {agent.name: agent.profile for agent in agents})
+
+
+def list_profiles(actor: Actor) -> dict[str, Profile]:
+    """By name. `default` is always among them."""
+    stored = {agent.name: agent.profile for agent in list_agents(actor)}
+    return {name: _layered(actor, name, stored) for name in sorted({DEFAULT_AGENT, *stored})}
+
+
+@dataclass(frozen=True)
+class AgentProfile:
+    profile: Profile
+    # The fields that the agent sets itself. None: no such agent is stored, and it inherits them all.
+    own_fields: list[str] | None
+
+    @property
+    def exists(self) -> bool:
+        return self.own_fields is not None or self.profile.id == DEFAULT_AGENT
+
+
+def read_profile(actor: Actor, name: str) -> AgentProfile:
+    agent = list_agents(actor).filter(name=normalize_agent(name)).first()
+    return AgentProfile(profile_for(actor, normalize_agent(name)), sorted(agent.profile) if agent else None)
+
+
+@transaction.atomic
+def create_profile(actor: Actor, name: str, **fields: Any) -> Profile:
+    check_may_change(actor)
+    if Agent.objects.filter(organization_id=actor.organization_id, name=normalize_agent(name)).exists():
+        raise Conflict("This agent exists. Change it, or choose another name.", fields={"name": ["It is taken."]})
+    return update_profile(actor, name, **fields)
+
+
+@transaction.atomic
+def update_profile(actor: Actor, name: str, **fields: Any) -> Profile:
+    """Change only the given fields, and create the agent if it is new. A field given as None is inherited again."""
+    check_may_change(actor)
+    if fields.get("default_project"):
+        fields["default_project"] = _project_name(actor, fields["default_project"])
+    if fields.get("topic_prefixes"):
+        prefixes = (normalize_path("topic_prefixes", prefix) for prefix in fields["topic_prefixes"])
+        fields["topic_prefixes"] = list(dict.fromkeys(filter(None, prefixes)))
+    agent = Agent.objects.select_for_update().get(pk=ensure_agent(actor, name).pk)
+    profile = {key: value for key, value in (agent.profile | fields).items() if value is not None}
+    if profile != agent.profile:
+        agent.profile = profile
+        agent.save(update_fields=["profile"])
+        audit.record(actor, "agent.updated", agent.name, changes=fields)
+    return profile_for(actor, agent.name)
+
+
+def _layered(actor: Actor, name: str, stored: Mapping[str, dict[str, Any]]) -> Profile:
+    fields = stored.get(DEFAULT_AGENT, {}) | stored.get(name, {})
+    # Everybody reads profiles, and a closed project's name is not for everybody.
+    if (project := fields.get("default_project")) and not find_project_id(actor, project) and is_taken(actor, project):
+        del fields["default_project"]
+    return Profile(id=name, **fields)
+
+
+def _project_name(actor: Actor, text: str) -> str:
+    """A project that does not exist yet is allowed, since the first write creates it."""
+    project_id = find_project_id(actor, text)
+    return actor.projects[project_id] if project_id else names.normalize(text)

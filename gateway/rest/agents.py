@@ -1,0 +1,99 @@
+from collections.abc import Iterable
+from typing import TypedDict
+
+from django.urls import path
+
+from accounts.actor import Actor
+from accounts.agents import delete_agent, list_agents
+from accounts.errors import NotFound
+from gateway.rest.endpoint import Data, Endpoint, operation
+from operations.inputs.profiles import NewAgentInput, ProfileInput
+from recall.profiles import Profile, create_profile, list_profiles, read_profile, update_profile
+
+
+class ProfileJson(TypedDict):
+    retrieval_mode: str
+    sources: list[str]
+    source_weights: dict[str, float]
+    default_project: str | None
+    topic_prefixes: list[str]
+    auto_escalate: bool
+    escalate_min_results: int
+    escalate_min_top_score: float
+    query_expansion: bool
+
+
+class AgentJson(ProfileJson):
+    name: str
+    # The fields that this agent sets itself. The others are inherited.
+    own_fields: list[str]
+
+
+class AgentPage(TypedDict):
+    results: list[AgentJson]
+    next: str | None
+
+
+class DeletedAgentJson(TypedDict):
+    ok: bool
+    deleted: str
+
+
+class Agents(Endpoint):
+    @operation()
+    def get(self, actor: Actor, data: Data) -> AgentPage:
+        """List agents with their retrieval profiles, by name. `default` is the profile that the others inherit."""
+        own = {agent.name: agent.profile for agent in list_agents(actor)}
+        results = [_agent_json(profile, own.get(name, {})) for name, profile in list_profiles(actor).items()]
+        return {"results": results, "next": None}
+
+    @operation(NewAgentInput, status=201)
+    def post(self, actor: Actor, data: Data) -> AgentJson:
+        """Create an agent with a retrieval profile."""
+        return _known(actor, create_profile(actor, **data).id)
+
+
+class OneAgent(Endpoint):
+    @operation()
+    def get(self, actor: Actor, data: Data, name: str) -> AgentJson:
+        """Read an agent's profile, with what it inherits filled in."""
+        return _known(actor, name)
+
+    @operation(ProfileInput)
+    def patch(self, actor: Actor, data: Data, name: str) -> AgentJson:
+        """Change the given fields of a profile. A null field is inherited again."""
+        actor.require("write")
+        return _known(actor, update_profile(actor, _known(actor, name)["name"], **data).id)
+
+    @operation()
+    def delete(self, actor: Actor, data: Data, name: str) -> DeletedAgentJson:
+        """Delete an agent's profile. Keys and memories keep its name."""
+        return {"ok": True, "deleted": delete_agent(actor, name)}
+
+
+def profile_json(profile: Profile) -> ProfileJson:
+    return {
+        "retrieval_mode": profile.retrieval_mode,
+        "sources": profile.sources,
+        "source_weights": profile.source_weights,
+        "default_project": profile.default_project,
+        "topic_prefixes": profile.topic_prefixes,
+        "auto_escalate": profile.auto_escalate,
+        "escalate_min_results": profile.escalate_min_results,
+        "escalate_min_top_score": profile.escalate_min_top_score,
+        "query_expansion": profile.query_expansion,
+    }
+
+
+def _known(actor: Actor, name: str) -> AgentJson:
+    found = read_profile(actor, name)
+    if not found.exists:
+        raise NotFound("No such agent.")
+    return _agent_json(found.profile, found.own_fields or [])
+
+
+def _agent_json(profile: Profile, own: Iterable[str]) -> AgentJson:
+    return {"name": profile.id, **profile_json(profile), "own_fields": sorted(own)}
+
+
+urlpatterns = [path("agents", Agents.as_view()), path("agents/<path:name>", OneAgent.as_view())]
