@@ -1,27 +1,36 @@
-"""What is left of an erased row: hashes of its ids, so that nothing that carries those ids brings it back."""
+"""What is left of an erased row: hashes of its ids, so that nothing that carries those ids brings it back.
+
+A sync id is the same everywhere. Other ids mean something only in their project, so their digest starts with the
+project's id in the clear, which lets a merge hand them on.
+"""
 
 import hashlib
 from collections.abc import Iterable
 
+from django.db import connection
+
 from accounts.actor import Actor
 from memory.models import Entry, Observation, Tombstone
 
+_DIGEST_LENGTH = 64
+
 
 def digests_of(row: Observation | Entry) -> list[str]:
-    """A sync id is the same everywhere. Other ids mean something only in their project, and for their owner."""
-    identities = [f"sync_id:{row.sync_id}"] if row.sync_id else []
+    digests = [_sync_digest(row.sync_id)] if row.sync_id else []
     if isinstance(row, Observation):
         for kind in ("external_id", "item_id"):
             if value := getattr(row, kind):
-                identities.append(f"{kind}:{row.project_id}:{row.owner_id}:{value}")
-    return [hashlib.sha256(identity.encode()).hexdigest() for identity in identities]
+                digests.append((_prefix(row.project_id) + _hash(f"{kind}:{row.owner_id}:{value}"))[:_DIGEST_LENGTH])
+    return digests
 
 
 def bury(organization_id: int, rows: Iterable[Observation | Entry]) -> None:
-    Tombstone.objects.bulk_create(
-        (Tombstone(organization_id=organization_id, digest=digest) for row in rows for digest in digests_of(row)),
-        ignore_conflicts=True,
-    )
+    _store(organization_id, [digest for row in rows for digest in digests_of(row)])
+
+
+def bury_sync_ids(organization_id: int, sync_ids: Iterable[str]) -> None:
+    """For rows that go with their project, and whose other ids therefore mean nothing any more."""
+    _store(organization_id, [_sync_digest(sync_id) for sync_id in sync_ids if sync_id])
 
 
 def buried(actor: Actor, digests: Iterable[str]) -> set[str]:
@@ -31,3 +40,35 @@ def buried(actor: Actor, digests: Iterable[str]) -> set[str]:
         [actor.organization_id, list(digests)],
     )
     return {tombstone.digest for tombstone in found}
+
+
+def release(organization_id: int, project_id: int, *, heir_id: int | None = None) -> None:
+    """A project ends. The ids that were erased in it stay erased in the project that takes its rows, if one does."""
+    prefix = _prefix(project_id)
+    own = Tombstone.objects.filter(organization_id=organization_id, digest__startswith=prefix)
+    if heir_id is not None:
+        hashes = (digest.removeprefix(prefix) for digest in own.values_list("digest", flat=True))
+        _store(organization_id, [_prefix(heir_id) + each for each in hashes])
+    own.delete()
+
+
+def _store(organization_id: int, digests: list[str]) -> None:
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "INSERT INTO memory_tombstone (organization_id, digest) SELECT %s, unnest(%s::text[]) "
+            "ON CONFLICT DO NOTHING",
+            [organization_id, digests],
+        )
+
+
+def _sync_digest(sync_id: str) -> str:
+    return _hash(f"sync_id:{sync_id}")
+
+
+def _prefix(project_id: int) -> str:
+    # Of one length for every project, so that the hash after it is cut at the same place.
+    return f"{project_id:015x}:"
+
+
+def _hash(identity: str) -> str:
+    return hashlib.sha256(identity.encode()).hexdigest()

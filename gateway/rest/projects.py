@@ -11,7 +11,10 @@ from accounts.projects.creating import create_project
 from accounts.projects.lookup import project_id_of
 from gateway.rest.endpoint import Data, Endpoint, operation
 from operations.inputs.accounts import NewProjectInput, ProjectInput, ResolveInput
+from operations.inputs.merging import MergeInput
 from operations.inputs.paging import PageInput, take_page
+from operations.merging import merge_projects
+from operations.project_deletion import delete_project
 
 
 class ProjectJson(TypedDict):
@@ -31,6 +34,33 @@ class ProjectJson(TypedDict):
 class ProjectPage(TypedDict):
     results: list[ProjectJson]
     next: str | None
+
+
+class RenumberedJson(TypedDict):
+    kind: str
+    id: int
+    old: str
+    new: str
+
+
+class MergeJson(TypedDict):
+    ok: bool
+    source: str
+    into: str
+    observations: int
+    sessions: int
+    prompts: int
+    renumbered: list[RenumberedJson]
+    new_readers: list[str]
+    lost_access: list[str]
+    warnings: list[str]
+
+
+class DeletionJson(TypedDict):
+    ok: bool
+    project: str
+    observations: int
+    sessions: int
 
 
 class Projects(Endpoint):
@@ -68,6 +98,36 @@ class OneProject(Endpoint):
         """Rename a project, or change its aliases, remotes, members or settings. Needs the admin scope."""
         return _project_json(actor, update_project(actor, _name(actor, project), **data))
 
+    @operation()
+    def delete(self, actor: Actor, data: Data, project: str) -> DeletionJson:
+        """Erase a project and everything in it, for good. Needs the admin scope."""
+        gone = delete_project(actor, _name(actor, project))
+        return {"ok": True, "project": gone.project, "observations": gone.observations, "sessions": gone.sessions}
+
+
+class MergeProject(Endpoint):
+    @operation(MergeInput)
+    def post(self, actor: Actor, data: Data, project: str) -> MergeJson:
+        """Move everything in a project into another, which gains its names as aliases. Needs the admin scope.
+
+        Ids from outside that both projects use are changed in the source, and listed in `renumbered`.
+        """
+        merge = merge_projects(actor, _name(actor, project), _name(actor, data.pop("into")), **data)
+        return {
+            "ok": True,
+            "source": merge.source,
+            "into": merge.into,
+            "observations": merge.observations,
+            "sessions": merge.sessions,
+            "prompts": merge.prompts,
+            "renumbered": [
+                {"kind": row.kind, "id": row.id, "old": row.old, "new": row.new} for row in merge.renumbered
+            ],
+            "new_readers": merge.new_readers,
+            "lost_access": merge.lost_access,
+            "warnings": merge.warnings,
+        }
+
 
 def _name(actor: Actor, name_or_id: str) -> str:
     by_id = {str(project_id): name for project_id, name in actor.projects.items()}
@@ -94,5 +154,6 @@ def _project_json(actor: Actor, project: Project) -> ProjectJson:
 urlpatterns = [
     path("projects", Projects.as_view()),
     path("projects/resolve", Resolve.as_view()),
+    path("projects/<path:project>/merge", MergeProject.as_view()),
     path("projects/<path:project>", OneProject.as_view()),
 ]

@@ -1,3 +1,3 @@
-from django.urls import URLPattern
+from gateway.dialects.engram import transfer
 
-urlpatterns: list[URLPattern] = []
+urlpatterns = [*transfer.urlpatterns]

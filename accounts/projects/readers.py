@@ -1,0 +1,56 @@
+"""Who may read a project, and how that would change if it were merged into another."""
+
+from dataclasses import dataclass
+
+from django.db.models import Q
+from django.utils import timezone
+
+from accounts.authentication import actor_for_member
+from accounts.models import ApiKey, KeyProject, Membership, Project, ProjectMember
+
+
+@dataclass(frozen=True)
+class Readers:
+    members: frozenset[str]  # addresses
+    # Only keys that are limited to projects: any other reads what its member does.
+    keys: frozenset[str]
+
+    def __sub__(self, other: "Readers") -> "Readers":
+        return Readers(self.members - other.members, self.keys - other.keys)
+
+    def __or__(self, other: "Readers") -> "Readers":
+        return Readers(self.members | other.members, self.keys | other.keys)
+
+    def __and__(self, other: "Readers") -> "Readers":
+        return Readers(self.members & other.members, self.keys & other.keys)
+
+    @property
+    def names(self) -> list[str]:
+        return [*sorted(self.members), *sorted(self.keys)]
+
+
+def readers_of(*projects: Project) -> list[Readers]:
+    """Asked of the same rule that admits a request, member by member, so that the two cannot differ."""
+    present = Membership.objects.filter(
+        organization_id=projects[0].organization_id, removed_at=None, user__is_active=True
+    )
+    actors = [actor_for_member(member_id) for member_id in present.values_list("pk", flat=True)]
+    return [
+        Readers(frozenset(actor.label for actor in actors if project.pk in actor.projects), _keys(project))
+        for project in projects
+    ]
+
+
+def listed_in(project: Project) -> Readers:
+    """Those whose access is a line in the project's own lists."""
+    members = ProjectMember.objects.filter(project=project, member__removed_at=None)
+    return Readers(frozenset(members.values_list("member__user__email", flat=True)), _keys(project))
+
+
+def _keys(project: Project) -> frozenset[str]:
+    keys = ApiKey.objects.filter(
+        Q(expires_at=None) | Q(expires_at__gt=timezone.now()),
+        pk__in=KeyProject.objects.filter(organization_id=project.organization_id, project=project).values("key_id"),
+        revoked_at=None,
+    )
+    return frozenset(f"key {name} (#{key_id})" for key_id, name in keys.values_list("pk", "name"))
