@@ -1,9 +1,13 @@
+from django.contrib.postgres.indexes import GinIndex, OpClass
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Func, Q
 from django.utils import timezone
 
 from accounts.tenancy import TenantRow, same_tenant
 from memory.models.authorship import AuthoredRow, ScopedRow
+
+# SQL for a text without regard to case. Lowering alone would keep apart the two Greek sigmas, and ß and SS.
+FOLDED = "replace(lower(upper(normalize(%s))), 'ß', 'ss')"
 
 
 class Session(AuthoredRow):
@@ -31,6 +35,8 @@ class Session(AuthoredRow):
             models.Index(fields=["project", "-started_at"], name="session_started"),
             models.Index(fields=["project", "-last_active_at"], name="session_recent"),
             models.Index(fields=["project", "key"], condition=Q(ended_at=None, is_manual=False), name="session_active"),
+            models.Index(fields=["last_active_at"], condition=Q(ended_at=None, is_manual=False), name="session_idle"),
+            models.Index(fields=["organization", "project"], condition=Q(overlaps_owed=True), name="session_owed"),
         ]
         constraints = [
             models.UniqueConstraint(fields=["project", "number", "organization"], name="session_number_unique"),
@@ -61,6 +67,10 @@ class Entry(ScopedRow):
     """One line of a session's log, or a prompt. Its project is its session's, except for an imported prompt."""
 
     PROMPT = "prompt"
+    COMPACTION = "compaction"
+    # Only their writer ever reads entries of these types.
+    PERSONAL_TYPES = (PROMPT, COMPACTION)
+    START, CLOSE, REOPEN = "session_start", "session_close", "session_reopen"
 
     session = models.ForeignKey(Session, models.CASCADE, related_name="entries", db_constraint=False, db_index=False)
     sync_id = models.TextField()
@@ -77,6 +87,13 @@ class Entry(ScopedRow):
         indexes = [
             models.Index(fields=["session", "created_at"], name="entry_in_session"),
             models.Index(fields=["owner", "-created_at"], condition=Q(owner__isnull=False), name="entry_personal"),
+            # Every recall reads the whole pending list, so it is kept at the smallest size.
+            GinIndex(
+                F("project"),
+                OpClass(Func("summary", template=FOLDED % "%(expressions)s"), "gin_trgm_ops"),
+                gin_pending_list_limit=64,
+                name="entry_trigrams",
+            ),
         ]
         constraints = [
             models.UniqueConstraint(

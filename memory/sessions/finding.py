@@ -5,9 +5,10 @@ import re
 from django.db.models import Q, QuerySet
 
 from accounts.actor import Actor
-from accounts.errors import NotFound
-from accounts.projects.lookup import find_project_id
+from accounts.errors import Conflict, Invalid, NotFound
+from accounts.projects.lookup import MAX_LISTED, find_project_id, named_or_only
 from memory.models import Session
+from memory.text.cleaning import cut
 from memory.visibility import visible_sessions
 
 MANUAL_PREFIX = "manual-save"
@@ -65,12 +66,48 @@ def place_of_write(
 
 
 def running_sessions(actor: Actor, project_id: int) -> QuerySet[Session]:
-    """The active sessions that the actor's own key or grant opened in the project, oldest first."""
-    return Session.objects.filter(
+    """The active sessions that the actor's own key or grant opened or reopened in the project, oldest first."""
+    running = Session.objects.filter(
         organization_id=actor.organization_id,
         project_id=project_id,
         key_id=actor.key_id,
-        author_id=actor.member_id,
         ended_at=None,
         is_manual=False,
-    ).order_by("started_at", "id")
+    )
+    return (running if actor.key_id else running.filter(author_id=actor.member_id)).order_by("started_at", "id")
+
+
+def exclusive_session(actor: Actor, project_id: int | None) -> Session | None:
+    """The running session that ztlctl's `start` or `reopen` opened."""
+    return running_sessions(actor, project_id).filter(is_exclusive=True).last() if project_id else None
+
+
+def session_in_use(actor: Actor, project: str | None, ref: str | None = None, *, exclusive: bool = False) -> Session:
+    """The session that a call names, else the actor's only running one. Among several, it never guesses."""
+    if ref:
+        return named_session(actor, project, ref)
+    project_id = find_project_id(actor, named_or_only(actor, project))
+    running = running_sessions(actor, project_id or 0)
+    found = list((running.filter(is_exclusive=True) if exclusive else running)[:MAX_LISTED])
+    if not found:
+        raise Conflict("No session is active. Start one, or pass session_id.", code="no_active_session")
+    if len(found) > 1:
+        listed = ", ".join(f"{each.log_id} ({cut(each.topic or each.external_id, 60)})" for each in found)
+        raise Conflict(
+            f"Several sessions are active: {listed}. Pass session_id.",
+            code="ambiguous_session",
+            active_session_ids=[each.log_id for each in found],
+        )
+    return found[0]
+
+
+def named_session(actor: Actor, project: str | None, ref: str) -> Session:
+    """A session of the project. With no project, the one session of that id. A key that only writes may ask."""
+    project_ids = [find_project_id(actor, project) or 0] if project else list(actor.projects)
+    sessions = Session.objects.filter(matching(ref.strip()), organization_id=actor.organization_id)
+    found = list(sessions.filter(project_id__in=project_ids)[:2])
+    if len(found) > 1:
+        raise Invalid.field("project", "Several projects have a session of this id. Name one.", code="project_required")
+    if not found:
+        raise NotFound("No such session. Check its id and the project.")
+    return found[0]

@@ -1,0 +1,52 @@
+"""Start, log and close. ztlctl's own names keep to one session at a time; Cairn's let any number run."""
+
+from typing import Any
+
+from gateway.dialects.ztlctl.documents import session_path
+from gateway.dialects.ztlctl.envelope import succeeded
+from gateway.mcp.tool import Call, Reply
+from gateway.recalling import plain_time
+from memory.models import Session
+from memory.sessions import lifecycle
+from memory.sessions.finding import place_of_write, session_in_use
+from memory.sessions.log import log_entry
+
+
+def start(call: Call) -> Reply:
+    given = arguments(call)
+    started = lifecycle.start_session(
+        call.actor, call.project, ref=given.pop("session_id", None), exclusive=_is_ztlctl(call), resume=True, **given
+    )
+    session = started.session
+    data = {"id": session.log_id, "topic": session.topic, "path": session_path(session), "status": session.status}
+    return succeeded(call.name, data, started.warnings)
+
+
+def log(call: Call) -> Reply:
+    logged = log_entry(call.actor, session_of(call), **arguments(call))
+    entry = logged.entry
+    data = {"entry_id": entry.pk, "session_id": entry.session.log_id, "timestamp": plain_time(entry.created_at)}
+    return succeeded(call.name, data, logged.warnings)
+
+
+def close(call: Call) -> Reply:
+    closed = lifecycle.close_session(call.actor, session_of(call), **arguments(call))
+    # ztlctl repairs links and its index on closing. Here both are written with the item, so nothing is left to do.
+    upkeep = {"reweave_count": 0, "orphan_count": 0, "integrity_issues": 0}
+    return succeeded(call.name, {"session_id": closed.session.log_id, "status": "closed", **upkeep}, closed.warnings)
+
+
+def session_of(call: Call) -> Session:
+    _, placed = place_of_write(call.actor, call.session_id, call.named_project, call.project)
+    if isinstance(placed, Session):
+        return placed
+    return session_in_use(call.actor, call.project, call.session_id, exclusive=_is_ztlctl(call))
+
+
+def arguments(call: Call) -> dict[str, Any]:
+    return {name: value for name, value in call.data.items() if name != "project"}
+
+
+def _is_ztlctl(call: Call) -> bool:
+    # `session_close` is both Cairn's name and ztlctl's early one, so there the URL decides.
+    return call.listing == "ztlctl" if call.name == "session_close" else not call.name.startswith("session_")
