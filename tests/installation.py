@@ -14,7 +14,7 @@ import psutil
 import psycopg
 
 from config.local.folder import DataFolder
-from config.local.processes import Child, free_port, is_alive, kill_family
+from config.local.processes import Child, free_port, kill_family
 
 ROOT = Path(__file__).resolve().parents[1]
 CONFIG = [sys.executable, "-P", "-m", "config"]
@@ -145,10 +145,8 @@ class Installation:
         eventually(lambda: self.folder.process_ids().get(name, pid) != pid)
 
     def kill_everything(self):
-        pids = [process.pid for process in self.processes()]
         kill_family(self.supervisor.process.pid)
         self.supervisor.wait()
-        eventually(lambda: not any(map(is_alive, pids)))
 
     @contextmanager
     def frozen(self, name):

@@ -95,20 +95,27 @@ class Child:
 
 
 def kill_family(pid: int) -> None:
-    """SIGKILL a process and all its descendants."""
+    """SIGKILL a process and all its descendants, and wait until they have let go of their ports and files."""
+    family = []
     with suppress(psutil.NoSuchProcess):
         parent = psutil.Process(pid)
         # Stopped first, so that it starts no child between the listing and the kill.
         parent.suspend()
-        for process in [*parent.children(recursive=True), parent]:
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
+        family = [*parent.children(recursive=True), parent]
+    for process in family:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+    deadline = time.monotonic() + 10
+    while any(is_alive(process.pid) for process in family) and time.monotonic() < deadline:
+        time.sleep(0.01)
 
 
 def is_alive(pid: int) -> bool:
     """A zombie counts as dead: in a container without an init process, nobody ever collects it."""
     try:
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+        process = psutil.Process(pid)
+        # On Linux a process is called a zombie as soon as its first thread has ended.
+        return process.status() != psutil.STATUS_ZOMBIE or (psutil.LINUX and process.num_threads() > 1)
     except psutil.NoSuchProcess:
         return False
 
