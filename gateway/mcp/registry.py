@@ -9,64 +9,17 @@ from accounts.actor import Actor
 from gateway.mcp import tools
 from gateway.mcp.tool import Resource, Tool
 
-LISTINGS = {
-    "": [
-        "mem_context",
-        "memory_search",
-        "recall_temporal",
-        "recall_topic",
-        "recall_topology",
-        "get_document",
-        "mem_save",
-        "mem_update",
-        "mem_delete",
-        "mem_feedback",
-        "session_start",
-        "session_log",
-        "session_close",
-        "health",
-    ],
-    "engram": [
-        "mem_context",
-        "mem_search",
-        "mem_save",
-        "mem_get_observation",
-        "mem_update",
-        "mem_suggest_topic_key",
-        "mem_save_prompt",
-        "mem_session_start",
-        "mem_session_end",
-        "mem_session_summary",
-        "mem_capture_passive",
-        "mem_current_project",
-        "mem_judge",
-        "mem_compare",
-        "mem_doctor",
-        "mem_delete",
-        "mem_stats",
-        "mem_timeline",
-        "mem_merge_projects",
-    ],
-    "ztlctl": [
-        "recall_temporal",
-        "recall_topic",
-        "recall_topology",
-        "get_document",
-        "get",
-        "start",
-        "log_entry",
-        "close",
-        "reopen",
-        "status",
-        "cost",
-        "brief",
-        "context",
-        "create_note",
-        "create_reference",
-        "create_task",
-    ],
-    "contextlattice": ["memory.search", "memory.write", "health"],
+_NAMES = {
+    "": """mem_context memory_search recall_temporal recall_topic recall_topology get_document mem_save mem_update
+        mem_delete mem_feedback session_start session_log session_close health""",
+    "engram": """mem_context mem_search mem_save mem_get_observation mem_update mem_suggest_topic_key mem_save_prompt
+        mem_session_start mem_session_end mem_session_summary mem_capture_passive mem_current_project mem_judge
+        mem_compare mem_doctor mem_delete mem_stats mem_timeline mem_merge_projects""",
+    "ztlctl": """recall_temporal recall_topic recall_topology get_document get start log_entry close reopen status cost
+        brief context create_note create_reference create_task""",
+    "contextlattice": "memory.search memory.write health",
 }
+LISTINGS = {listing: names.split() for listing, names in _NAMES.items()}
 _DIALECTS = ("engram", "ztlctl", "contextlattice")
 
 

@@ -11,19 +11,6 @@ from dataclasses import dataclass
 from accounts.key_format import KEY_PREFIX
 from memory.text.private import REDACTED
 
-_SECRET_WORDS = [
-    "password",
-    "passwd",
-    "passphrase",
-    "pwd",
-    "pass",
-    "secret",
-    "token",
-    "apikey",
-    "credential",
-    "credentials",
-    "key",
-]
 _SECRET_NAME = (
     r"(?:password|passwd|passphrase|[_.-]pwd|[_.-]pass|secret|token|credentials?"
     r"|(?:api|access|secret|private|signing|encryption|master|license|account|auth)[_.-]?key(?:_base)?)"
@@ -121,7 +108,7 @@ _KINDS = (
     ),
     _Kind(
         "assigned secret",
-        tuple(_SECRET_WORDS),
+        ("pass", "pwd", "secret", "token", "credential", "key"),
         re.compile(
             rf"(?P<name>{_SECRET_NAME})[\"']?(?P<operator>[ \t]{{0,3}}(?:=>|:=|=(?!=)|:(?!:))[ \t]{{0,3}})"
             r"(?P<quote>[\"'`])?(?P<secret>(?(quote)(?:(?!(?P=quote))[^\n]){3,500}+|[^\s\"'`]{3,}+))",
