@@ -61,6 +61,11 @@ class Actor:
             raise Forbidden("This concerns the whole organisation. Use a key that is not limited to projects.")
 
     @property
+    def principal(self) -> str:
+        """Who stands behind the key: the same for all of one member's keys."""
+        return f"member {self.member_id}" if self.member_id else f"key {self.key_id}"
+
+    @property
     def can_create_projects(self) -> bool:
         return self.can("write") and not self.is_limited and self.role != Role.GUEST
 

@@ -1,11 +1,15 @@
 """An observation as REST and MCP both show it."""
 
 from datetime import datetime
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 from accounts.actor import Actor
 from memory.models import Observation
+from memory.text.cleaning import cut
 from memory.visibility import session_label
+from operations.remembering import Candidate
+
+CANDIDATE_PREVIEW = 200
 
 
 class StandingJson(TypedDict):
@@ -45,6 +49,37 @@ class ObservationJson(StandingJson):
     updated_at: datetime
     expires_at: datetime | None
     deleted_at: datetime | None
+
+
+class CandidateJson(TypedDict):
+    """A memory that a save resembles, and may make obsolete."""
+
+    id: int
+    sync_id: str
+    title: str
+    type: str
+    topic_key: NotRequired[str]
+    summary: str
+    likeness: str
+    score: float
+    judgment_id: str
+
+
+def candidate_json(candidate: Candidate) -> CandidateJson:
+    row = candidate.resemblance.observation
+    shown: CandidateJson = {
+        "id": row.pk,
+        "sync_id": row.sync_id,
+        "title": row.title,
+        "type": row.type,
+        "summary": cut(row.content, CANDIDATE_PREVIEW),
+        "likeness": candidate.resemblance.likeness,
+        "score": round(candidate.resemblance.score, 2),
+        "judgment_id": candidate.judgment_id,
+    }
+    if row.topic_key:
+        shown["topic_key"] = row.topic_key
+    return shown
 
 
 def standing_json(row: Observation) -> StandingJson:

@@ -1,10 +1,12 @@
 """The one way that observations are written: row, revision, search index, quota and audit event together."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any
 
+from django.db import transaction
+from django.dispatch import Signal
 from django.utils import timezone
 
 from accounts import audit, quotas
@@ -13,13 +15,16 @@ from accounts.errors import Forbidden
 from accounts.owed_work import announce
 from memory.intake import fingerprint_of
 from memory.models import Observation, Revision
-from memory.models.authorship import new_sync_id
+from memory.models.authorship import AuthoredRow, new_sync_id
 from memory.models.observations import TEXT_FIELDS
 from memory.rows import insert_rows, update_rows
 from memory.search_index import index_observations, unindex_observations
 from memory.sessions.on_demand import mark_changed
 
 Action = Revision.Action
+
+# Sent after commit, with `actor` and `saves`: how many shared rows each project gained or had rewritten.
+shared_rows_saved = Signal()
 
 
 class Changes:
@@ -51,10 +56,17 @@ class Changes:
         self._revisions += [(row, revision) for revision in history or []]
         self._note(row, "created", None if history else Action.CREATED, row.session_id)
 
-    def revise(self, row: Observation, fields: Mapping[str, Any], session_id: int | None = None) -> None:
-        """Give a row new values, as its next revision."""
+    def revise(
+        self,
+        row: Observation,
+        fields: Mapping[str, Any],
+        session_id: int | None = None,
+        writer: AuthoredRow | None = None,
+    ) -> None:
+        """Give a row new values, as its next revision. `writer` is a row by whoever proposed them, if not the actor."""
         self.check_may_change(row)
         before = (row.title, row.content)
+        previous = {name: getattr(row, name) for name in ("project_id", "expires_at") if name in fields}
         for field, value in fields.items():
             setattr(row, field, value)
         row.fingerprint = fingerprint_of(row.type, row.title, row.content)
@@ -64,6 +76,10 @@ class Changes:
             # What was said about the old text does not hold for the new one.
             row.corrected_at, row.stale_since, row.confirmed_by, row.feedback = self.now, None, "", 0
         self._note(row, "updated", Action.UPDATED, session_id)
+        revision = self._revisions[-1][1]
+        revision.previous = previous
+        for name in self.actor.authorship if writer else ():
+            setattr(revision, name, getattr(writer, name))
 
     def delete(self, row: Observation, session_id: int | None = None) -> None:
         self.check_may_change(row)
@@ -118,6 +134,9 @@ class Changes:
             audit.record_many(self.actor, f"observation.{event}", ids, project_id=project_id)
         if self._events:
             announce(self.actor.organization_id, "briefings")
+        written = (row for row, revision in self._revisions if revision.action in (Action.CREATED, Action.UPDATED))
+        if saves := Counter(row.project_id for row in written if row.owner_id is None):
+            transaction.on_commit(lambda: shared_rows_saved.send(None, actor=self.actor, saves=saves), robust=True)
 
     def _note(self, row: Observation, event: str, action: str | None, session_id: int | None) -> None:
         self._events[event, row.project_id].append(row)

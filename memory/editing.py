@@ -17,7 +17,7 @@ from memory.locks import lock_projects
 from memory.models import Observation, Relation
 from memory.models.observations import OUTSIDE_IDS, TEXT_FIELDS
 from memory.saving import HELD_WARNING, Saved
-from memory.sessions.finding import find_session
+from memory.sessions.finding import find_session, running_sessions
 from memory.visibility import State, get_observation, visible_observations
 
 
@@ -36,22 +36,33 @@ def lock_observations(
 
 @transaction.atomic
 def update_observation(
+    actor: Actor, observation_id: int, *, replaces: Sequence[int] = (), session: str | None = None, **given: Any
+) -> Saved:
+    """Change the given text fields or `expires_at`, move the row by `project` or `scope`, or let it replace others.
+
+    `session` is where the writer works.
+    """
+    if not given and not replaces:
+        raise Invalid("Give at least one field to change, such as title or content.")
+    saved = _change(actor, observation_id, session, **given)
+    if replaces:
+        saved.warnings += relations.replace(actor, saved.observation, replaces)
+    return saved
+
+
+def _change(
     actor: Actor,
     observation_id: int,
-    *,
+    session: str | None,
     project: str | None = None,
     scope: str | None = None,
-    session: str | None = None,
     **given: Any,
 ) -> Saved:
-    """Change the given text fields or `expires_at`, or move the row. `session` is where the writer works."""
     actor.require("write")
     intake = Intake()
     fields = intake.observation_fields(given)
     if "expires_at" in given:
         fields["expires_at"] = given["expires_at"]
-    if not (fields or project or scope):
-        raise Invalid("Give at least one field to change, such as title or content.")
     if fields.get("content") == "":
         raise Invalid.field("content", "It cannot be blank.")
     get_observation(actor, observation_id)  # before a project is created for it
@@ -74,7 +85,7 @@ def update_observation(
         fields["replaced_by_id"] = None
     if changes.holds(row):
         return Saved(_propose(changes, row, fields), "created", [*warnings, HELD_WARNING])
-    changes.revise(row, fields, _session_id(actor, session, row))
+    changes.revise(row, fields, writer_session_id(actor, session, row))
     changes.write()
     return Saved(row, "updated", warnings)
 
@@ -93,7 +104,7 @@ def delete_observations(actor: Actor, ids: Sequence[int], *, session: str | None
     """A soft delete: the rows leave every read and count, and can be restored."""
     rows = lock_observations(actor, ids)
     changes = Changes(actor)
-    session_id = _session_id(actor, session, rows[0]) if rows else None
+    session_id = writer_session_id(actor, session, rows[0]) if rows else None
     for row in rows:
         changes.delete(row, session_id)
     changes.write()
@@ -121,14 +132,7 @@ def restore_observations(actor: Actor, ids: Sequence[int]) -> list[Observation]:
     for row in rows:
         changes.restore(row)
     changes.write()
-    replacing = Changes(actor)
-    superseding = set(
-        Relation.objects.filter(source__in=rows, kind=Relation.SUPERSEDES).values_list("source_id", flat=True)
-    )
-    for row in rows:
-        if row.pk in superseding:
-            relations.apply_replacements(replacing, row)
-    replacing.write()
+    relations.apply_replacements(actor, rows)
     return rows
 
 
@@ -154,9 +158,21 @@ def reinstate_replaced(actor: Actor, gone_ids: Sequence[int]) -> None:
     changes.write()
 
 
-def _session_id(actor: Actor, ref: str | None, row: Observation) -> int | None:
-    session = ref and (find_session(actor, ref, row.project_id) or find_session(actor, ref))
-    return session.pk if session else None
+def writer_session_id(actor: Actor, ref: str | None, row: Observation) -> int | None:
+    """The session that a change to a row is made in: the one named, else the key's only active one."""
+    if ref:
+        session = find_session(actor, ref, row.project_id) or find_session(actor, ref)
+        return session.pk if session else None
+    running = list(running_sessions(actor, row.project_id).values_list("pk", flat=True)[:2]) if actor.key_id else []
+    return running[0] if len(running) == 1 else None
+
+
+def is_free_at(row: Observation, project_id: int, owner_id: int | None) -> bool:
+    """Whether the row could move there without meeting another that has one of its ids."""
+    there = Observation.objects.filter(project_id=project_id, owner_id=owner_id).exclude(pk=row.pk)
+    return not any(
+        there.filter(**{column: getattr(row, column)}).exists() for column in OUTSIDE_IDS if getattr(row, column)
+    )
 
 
 def _check_move(actor: Actor, row: Observation, fields: dict[str, Any]) -> None:
@@ -166,12 +182,8 @@ def _check_move(actor: Actor, row: Observation, fields: dict[str, Any]) -> None:
     if fields.get("owner_id") and row.revisions.exclude(author_id=actor.member_id).exists():
         problem = "Others have written to this memory, so it cannot become personal. Save a personal copy."
         raise Forbidden(f"scope: {problem}", fields={"scope": [problem]})
-    there = Observation.objects.filter(
-        project_id=fields.get("project_id", row.project_id), owner_id=fields.get("owner_id", row.owner_id)
-    )
-    for column in OUTSIDE_IDS:
-        if getattr(row, column) and there.filter(**{column: getattr(row, column)}).exists():
-            raise Conflict(f"A memory with the same {column} is already there. Update that one instead.")
+    if not is_free_at(row, fields.get("project_id", row.project_id), fields.get("owner_id", row.owner_id)):
+        raise Conflict("A memory with the same external id is already there. Update that one instead.")
     reinstate_replaced(actor, [row.pk])
 
 

@@ -89,12 +89,16 @@ def compare(
     return _set_verdict(actor, source, target, verdict, confidence=confidence, **details)
 
 
-def apply_replacements(changes: Changes, new: Observation) -> None:
-    """After `new` was approved, merged or restored: replace what it was waiting to replace."""
-    waiting = Observation.objects.filter(relations_in__source=new, relations_in__kind=Relation.SUPERSEDES)
-    for old in waiting.filter(replaced_by=None):
-        if not _waits_for_merge(new, old) and not new.held_at:
+def apply_replacements(actor: Actor, rows: Iterable[Observation]) -> None:
+    """After rows were approved, merged or restored: replace what they were waiting to replace."""
+    waiting = Relation.objects.filter(source__in=list(rows), kind=Relation.SUPERSEDES, target__replaced_by=None)
+    changes = Changes(actor)
+    for relation in waiting.select_related("source", "target"):
+        new, old = relation.source, relation.target
+        is_beside = (new.project_id, new.owner_id) == (old.project_id, old.owner_id)
+        if is_beside and not new.held_at and not _waits_for_merge(new, old):
             changes.mark(old, "replaced", replaced_by_id=new.pk, corrected_at=changes.now)
+    changes.write()
 
 
 def _set_verdict(actor: Actor, source: Observation, target: Observation, verdict: str, **details: Any) -> Relation:

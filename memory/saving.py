@@ -104,6 +104,8 @@ class _Saving:
 
         if not _differences(row, each.fields, ignoring=("branch", "commit")):
             return row, "unchanged"
+        if not is_held:
+            self.changes.check_may_change(row)
         for column in IDS:
             setattr(new, column, "")
         for kept in ("type", "title", "topic_path", "topic_key", "tags", "files", "metadata"):

@@ -9,6 +9,7 @@ from accounts import audit
 from accounts.actor import Actor
 from accounts.owed_work import announce
 from memory import tombstones
+from memory.changes import Changes
 from memory.editing import lock_observations, reinstate_replaced
 from memory.models import Observation, Relation
 from memory.search_index import unindex_observations
@@ -16,16 +17,20 @@ from memory.sessions.on_demand import mark_changed
 
 
 @transaction.atomic
-def erase_observations(actor: Actor, ids: Sequence[int]) -> None:
+def erase_observations(actor: Actor, ids: Sequence[int]) -> list[Observation]:
     """Works on deleted and held rows too. No admin can see a personal row, so its owner needs no admin scope."""
     if actor.member_id is None:
         actor.require("admin")
     rows = lock_observations(actor, ids, state="any")
-    if any(row.owner_id is None for row in rows):
-        actor.require("admin")
+    changes = Changes(actor)
+    for row in rows:
+        if row.owner_id is None:
+            actor.require("admin")
+        changes.check_may_change(row)
     # A change that waits for review repeats the text.
     proposals = Observation.objects.filter(relations_out__target__in=rows, relations_out__kind=Relation.PROPOSES)
     erase_rows(actor, [*rows, *proposals])
+    return rows
 
 
 def erase_rows(actor: Actor, rows: Sequence[Observation]) -> None:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from django.db import Error as DatabaseError
+
 from accounts.actor import Actor
 from accounts.errors import NotFound, Refusal
 from gateway.failures import as_refusal
@@ -11,6 +13,8 @@ from gateway.mcp.schemas import CommonInput
 from gateway.mcp.tool import Call, Reply, Tool, sentence_error
 from memory.text.cleaning import cut
 from operations.inputs.base import definition, parse
+from recall import notices
+from recall.deliveries import record_delivery
 
 
 @dataclass(frozen=True)
@@ -34,9 +38,27 @@ def call_tool(connection: Connection, name: str, arguments: dict[str, Any]) -> R
             name, NotFound(f"No tool is called '{cut(name, 80)}'. List the tools.", code="unknown_tool")
         )
     try:
-        return tool.run(_parse_call(connection, tool, name, arguments))
+        call = _parse_call(connection, tool, name, arguments)
+        reply = tool.run(call)
     except Exception as error:
         return tool.present_refusal(name, as_refusal(error))
+    return reply if reply.is_error else _with_notices(call, reply)
+
+
+def _with_notices(call: Call, reply: Reply) -> Reply:
+    try:
+        told = notices.take_notices(
+            call.actor, session=call.session_id, project=call.project, own_changes=reply.changed
+        )
+    except DatabaseError:
+        told = []  # the call itself succeeded, and the notices stay owed
+    record_delivery(call.actor, reply.delivered, session=call.session_id, project=call.project)
+    if not told:
+        return reply
+    return Reply(
+        reply.structured | {"corrections": [notice.as_json() for notice in told]},
+        reply.text and f"{reply.text}\n\n{notices.as_text(told)}",
+    )
 
 
 def _parse_call(connection: Connection, tool: Tool, name: str, arguments: dict[str, Any]) -> Call:

@@ -42,15 +42,23 @@ class Reply:
     is_error: bool = False
     # The memories whose text it shows. Their reader is told when they are corrected.
     delivered: Sequence[Observation] = ()
+    # The memories that the call itself corrected, replaced or retracted.
+    changed: Sequence[int] = ()
 
     def as_text(self) -> str:
         return write_json(self.structured).decode() if self.text is None else self.text
 
 
-def text_reply(text: str, warnings: Sequence[str] = (), delivered: Sequence[Observation] = (), **extras: Any) -> Reply:
+def text_reply(
+    text: str,
+    warnings: Sequence[str] = (),
+    delivered: Sequence[Observation] = (),
+    changed: Sequence[int] = (),
+    **extras: Any,
+) -> Reply:
     """engram's manner: a sentence, which the structured content repeats as `result`."""
     text = "\n".join([text, *(f"Warning: {warning}" for warning in warnings)])
-    return Reply({"result": text, **extras, "warnings": list(warnings)}, text, delivered=delivered)
+    return Reply({"result": text, **extras, "warnings": list(warnings)}, text, delivered=delivered, changed=changed)
 
 
 def sentence_error(name: str, refusal: Refusal) -> Reply:

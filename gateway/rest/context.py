@@ -8,8 +8,10 @@ from gateway.presenting import ObservationJson, observation_json
 from gateway.rest.endpoint import Data, Endpoint, operation
 from operations.chores import backlog_of
 from operations.inputs.observations import ContextInput
+from recall.activity import count_recall
 from recall.context import recent_context
 from recall.context_layout import lay_out
+from recall.deliveries import record_delivery
 from recall.statistics import count_prompts, statistics
 
 
@@ -51,6 +53,8 @@ class RecentContext(Endpoint):
         """Read recent sessions and observations, as text for an agent and as data."""
         context = recent_context(actor, **data)
         laid_out, counts = lay_out(actor, context), context.statistics
+        count_recall(actor, context.selection.ids)
+        record_delivery(actor, laid_out.shown, project=data.get("project"))
         return {
             "context": laid_out.text,
             "sessions": [

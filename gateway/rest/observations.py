@@ -6,17 +6,18 @@ from django.urls import path
 
 from accounts.actor import Actor
 from accounts.projects.lookup import select_projects
-from gateway.presenting import ObservationJson, observation_json
+from gateway.presenting import CandidateJson, ObservationJson, candidate_json, observation_json
 from gateway.rest.endpoint import Data, Endpoint, operation
 from memory import editing
 from memory.drafts import Draft
 from memory.listing import Filters, history_of, list_observations
 from memory.models import Revision
-from memory.saving import Outcome, Saved, save_observation, save_observations
+from memory.saving import Outcome, Saved, save_observations
 from memory.visibility import get_observation
 from operations.erasing import erase_observations
 from operations.inputs import observations as inputs
 from operations.inputs.paging import PageInput, take_page
+from operations.remembering import remember
 
 MAX_BATCH_WARNINGS = 100
 
@@ -24,6 +25,10 @@ MAX_BATCH_WARNINGS = 100
 class SavedJson(ObservationJson):
     outcome: Outcome
     warnings: list[str]
+
+
+class RememberedJson(SavedJson):
+    candidates: list[CandidateJson]
 
 
 class ObservationPage(TypedDict):
@@ -79,15 +84,15 @@ class Observations(Endpoint):
         return {"results": results, "next": following, "warnings": selection.warnings}
 
     @operation(inputs.SaveInput, status=201)
-    def post(self, actor: Actor, data: Data) -> SavedJson:
+    def post(self, actor: Actor, data: Data) -> RememberedJson:
         """Save an observation.
 
         It updates the row with the same `external_id` or `topic_key`, or folds into an exact repeat of the last
-        15 minutes; the status is then 200.
+        15 minutes; the status is then 200. `candidates` are memories that a new one resembles, and may replace.
         """
-        saved = save_observation(actor, Draft(**data))
+        saved, candidates = remember(actor, Draft(**data))
         self.status = 201 if saved.outcome == "created" else 200
-        return _saved_json(actor, saved)
+        return {**_saved_json(actor, saved), "candidates": [candidate_json(each) for each in candidates]}
 
 
 class Batch(Endpoint):

@@ -2,5 +2,6 @@ from memory.models import search_index as search_index
 from memory.models.observations import Observation, Relation, Revision, Tombstone
 from memory.models.sessions import Entry, EntryReference, Session
 from memory.models.tallies import Tally
+from memory.models.votes import Vote
 
-__all__ = ["Entry", "EntryReference", "Observation", "Relation", "Revision", "Session", "Tally", "Tombstone"]
+__all__ = ["Entry", "EntryReference", "Observation", "Relation", "Revision", "Session", "Tally", "Tombstone", "Vote"]

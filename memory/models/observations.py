@@ -81,6 +81,8 @@ class Observation(ScopedRow, ObservationText):
             models.Index(fields=["project"], condition=Q(pinned_at__isnull=False), name="observation_pinned"),
             models.Index(fields=["expires_at"], condition=Q(expires_at__isnull=False), name="observation_expiring"),
             models.Index(fields=["replaced_by"], condition=Q(replaced_by__isnull=False), name="observation_replaced"),
+            models.Index(fields=["project"], condition=Q(held_at__isnull=False), name="observation_held"),
+            models.Index(fields=["project"], condition=Q(stale_since__isnull=False), name="observation_stale"),
             models.Index(
                 fields=["organization", "corrected_at"],
                 condition=Q(corrected_at__isnull=False),
@@ -122,6 +124,8 @@ class Revision(AuthoredRow, ObservationText):
     action = models.TextField(choices=Action.choices)
     # The session that the writer worked in. No foreign key: it may be in a project that is deleted later.
     session_id = models.BigIntegerField(null=True)
+    # The project and expiry that this write changed, as they were before it, so that it can be undone.
+    previous = models.JSONField(default=dict)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

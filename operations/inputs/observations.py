@@ -40,6 +40,7 @@ class TextInput(Input):
     files = files_field("The files that it is about, relative to the repository.")
     metadata = JsonObject(required=False, help_text="Any JSON object of your own.")
     expires_at = Moment(required=False, end_of_day=True, help_text="When it stops being true, in ISO 8601.")
+    replaces = ListOf(Id(), MAX_REPLACED, required=False, help_text="Ids of memories that this one makes obsolete.")
 
 
 class SaveInput(TextInput):
@@ -49,7 +50,6 @@ class SaveInput(TextInput):
     content = Text(limits.CONTENT, help_text="What was learned and why, so that it makes sense on its own.")
     project = project_field()
     session = Text(required=False, help_text="LOG-0001 or your own id for the session. A new one is created.")
-    replaces = ListOf(Id(), MAX_REPLACED, required=False, help_text="Ids of memories that this one makes obsolete.")
     branch = Text(limits.LABEL, required=False, help_text="The git branch that you are on.")
     commit = Text(limits.LABEL, required=False, help_text="The git commit that you are at.")
     external_id = Text(required=False, help_text="Your own id for it. The same id again updates the row.")

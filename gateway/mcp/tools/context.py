@@ -1,5 +1,6 @@
 from gateway.mcp.tool import MAX_REPLY_BYTES, Call, Reply, Tool
 from operations.inputs.observations import ContextInput
+from recall.activity import count_recall
 from recall.context import recent_context
 from recall.context_layout import lay_out
 
@@ -7,6 +8,7 @@ from recall.context_layout import lay_out
 def _context(call: Call) -> Reply:
     context = recent_context(call.actor, **(call.data | {"project": call.project}))
     laid_out = lay_out(call.actor, context, MAX_REPLY_BYTES)
+    count_recall(call.actor, context.selection.ids)
     # An unknown project reads as empty in engram, so the fixed sentence stands alone unless there is a suggestion.
     is_plainly_empty = not context.selection.ids and not context.selection.suggestions
     notes = [] if is_plainly_empty else [f"Warning: {warning}" for warning in laid_out.warnings]

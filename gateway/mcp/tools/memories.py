@@ -1,15 +1,20 @@
 """Saving, changing and deleting memories. The names and sentences are engram's."""
 
+from typing import Any
+
 from gateway.mcp.tool import Call, Reply, Tool, text_reply
+from gateway.presenting import CANDIDATE_PREVIEW, candidate_json
 from memory.drafts import Draft
 from memory.editing import delete_observations, update_observation
-from memory.saving import save_observation
+from memory.feedback import give_feedback
 from memory.sessions.finding import place_of_write
 from memory.text.topic_keys import suggest_topic_key
 from operations.erasing import erase_observations
 from operations.inputs.fields import Id
 from operations.inputs.observations import DeleteInput, SaveInput, UpdateInput
-from recall.quoting import one_line
+from operations.inputs.trust import FeedbackInput
+from operations.remembering import Candidate, remember
+from recall.quoting import one_line, quote_observation
 
 
 class UpdateByIdInput(UpdateInput):
@@ -20,25 +25,52 @@ class DeleteByIdInput(DeleteInput):
     id = Id(help_text="The memory's id.")
 
 
+class FeedbackByIdInput(FeedbackInput):
+    id = Id(help_text="The memory's id.")
+
+
 def _save(call: Call) -> Reply:
     project, session = place_of_write(
         call.actor, call.data.get("session") or call.session_id, call.named_project, call.project
     )
     given = call.data | {"project": project, "session": session, "joins_running_session": True}
-    saved = save_observation(call.actor, Draft(**given))
+    # engram's agents have mem_judge listed, and expect to be asked about any shared title word.
+    is_engram = call.listing == "engram"
+    saved, candidates = remember(call.actor, Draft(**given), any_title_word=is_engram)
     row = saved.observation
     lines = [f'Memory saved: "{one_line(row.title)}" ({one_line(row.type)})']
     if not row.topic_key:
         lines.append(f"Suggested topic_key: {suggest_topic_key(row.type, row.title, row.content)}")
     lines.append(f"Id: #{row.pk} ({saved.outcome})")
+    judgment: dict[str, Any] = {"judgment_required": bool(candidates)}
+    if candidates:
+        lines += _ask_about(row.pk, candidates, is_engram)
+        judgment |= {
+            "judgment_status": "pending",
+            "judgment_id": candidates[0].judgment_id,
+            "candidates": [candidate_json(each) for each in candidates],
+        }
     return text_reply(
         "\n".join(lines),
         saved.warnings,
+        changed=[row.pk, *call.data.get("replaces", ())],
         id=row.pk,
         sync_id=row.sync_id,
         project=call.actor.projects[row.project_id],
         outcome=saved.outcome,
+        **judgment,
     )
+
+
+def _ask_about(new_id: int, candidates: list[Candidate], is_engram: bool) -> list[str]:
+    lines = []
+    for each in candidates:
+        other = each.resemblance.observation
+        lines.append(f"It resembles #{other.pk} ({each.resemblance.likeness}; judgment_id {each.judgment_id}):")
+        lines.append(quote_observation(other, CANDIDATE_PREVIEW))
+    if is_engram:
+        return [*lines, "Settle each with mem_judge."]
+    return [*lines, f"If the new memory makes one obsolete, call mem_update with id {new_id} and replaces."]
 
 
 def _update(call: Call) -> Reply:
@@ -47,6 +79,7 @@ def _update(call: Call) -> Reply:
     return text_reply(
         f'Memory updated: #{row.pk} "{one_line(row.title)}" ({one_line(row.type)}, scope={row.scope})',
         saved.warnings,
+        changed=[row.pk, *call.data.get("replaces", ())],
         id=row.pk,
         project=call.actor.projects[row.project_id],
         outcome=saved.outcome,
@@ -56,10 +89,19 @@ def _update(call: Call) -> Reply:
 def _delete(call: Call) -> Reply:
     memory_id = call.data["id"]
     if call.data["hard_delete"]:
-        erase_observations(call.actor, [memory_id])
-        return text_reply(f"Memory #{memory_id} permanently deleted", id=memory_id, project=call.project)
-    [row] = delete_observations(call.actor, [memory_id], session=call.session_id)
-    return text_reply(f"Memory #{memory_id} soft-deleted", id=memory_id, project=call.actor.projects[row.project_id])
+        [row], done = erase_observations(call.actor, [memory_id]), "permanently deleted"
+    else:
+        [row], done = delete_observations(call.actor, [memory_id], session=call.session_id), "soft-deleted"
+    project = call.actor.projects[row.project_id]
+    return text_reply(f"Memory #{memory_id} {done}", changed=[memory_id], id=memory_id, project=project)
+
+
+def _feedback(call: Call) -> Reply:
+    row = give_feedback(call.actor, call.data.pop("id"), session=call.session_id, **call.data)
+    verdict = call.data["verdict"]
+    advice = " If you know what is right, correct it with mem_update." if verdict == "wrong" else ""
+    project = call.actor.projects[row.project_id]
+    return text_reply(f"Memory #{row.pk} marked {verdict}.{advice}", id=row.pk, verdict=verdict, project=project)
 
 
 TOOLS = [
@@ -92,5 +134,15 @@ TOOLS = [
         run=_delete,
         scope="write",
         is_destructive=True,
+    ),
+    Tool(
+        name="mem_feedback",
+        description=(
+            "Say how a recalled memory held up: 'helpful' if you used it, 'wrong' if it misled you, 'confirmed' if you "
+            "checked it and it is still true, which also clears a stale mark. This moves its rank for everyone."
+        ),
+        input=FeedbackByIdInput,
+        run=_feedback,
+        scope="write",
     ),
 ]

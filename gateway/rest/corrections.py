@@ -1,0 +1,104 @@
+"""Keeping memories true: feedback, verdicts, changes to the code, and telling readers."""
+
+from datetime import datetime
+from typing import TypedDict
+
+from django.urls import path
+
+from accounts.actor import Actor
+from gateway.presenting import ObservationJson, observation_json
+from gateway.rest.endpoint import Data, Endpoint, operation
+from memory.code_changes import report_changes
+from memory.feedback import give_feedback
+from memory.relations import compare
+from operations.inputs import trust as inputs
+from recall.deliveries import recipients_of
+from recall.notices import NoticeJson, take_notices
+
+
+class VerdictJson(TypedDict):
+    source_id: int
+    target_id: int
+    relation: str
+
+
+class EffectsJson(TypedDict):
+    stale: int
+    merged: int
+
+
+class NoticesJson(TypedDict):
+    corrections: list[NoticeJson]
+
+
+class RecipientJson(TypedDict):
+    reader: str
+    key: str
+    session: str | None
+    received_at: datetime
+    is_current: bool
+    told_at: datetime | None
+
+
+class RecipientsJson(TypedDict):
+    results: list[RecipientJson]
+
+
+class Feedback(Endpoint):
+    @operation(inputs.FeedbackInput)
+    def post(self, actor: Actor, data: Data, id: int) -> ObservationJson:
+        """Mark an observation helpful, wrong or confirmed."""
+        return observation_json(actor, give_feedback(actor, id, **data))
+
+
+class Verdict(Endpoint):
+    @operation(inputs.VerdictInput)
+    def put(self, actor: Actor, data: Data, id: int, other_id: int) -> VerdictJson:
+        """Say that an observation supersedes another, conflicts with it, or does not."""
+        relation = compare(actor, id, other_id, data.pop("relation"), **data)
+        return {"source_id": relation.source_id, "target_id": relation.target_id, "relation": relation.kind}
+
+
+class Recipients(Endpoint):
+    @operation()
+    def get(self, actor: Actor, data: Data, id: int) -> RecipientsJson:
+        """List the latest 200 keys and sessions that received an observation in the last 30 days."""
+        return {
+            "results": [
+                {
+                    "reader": each.reader,
+                    "key": each.key,
+                    "session": each.session,
+                    "received_at": each.received_at,
+                    "is_current": each.is_current,
+                    "told_at": each.told_at,
+                }
+                for each in recipients_of(actor, id)
+            ]
+        }
+
+
+class Corrections(Endpoint):
+    @operation(inputs.NoticesInput)
+    def post(self, actor: Actor, data: Data) -> NoticesJson:
+        """Collect the corrections to memories that you received. Each is given once."""
+        return {"corrections": [notice.as_json() for notice in take_notices(actor, **data)]}
+
+
+class CodeChanges(Endpoint):
+    @operation(inputs.CodeChangesInput)
+    def post(self, actor: Actor, data: Data) -> EffectsJson:
+        """Report files that changed on the default branch, and branches that were merged into it."""
+        changes = sorted(data.pop("changes", []), key=lambda change: change["changed_at"])
+        changed_at = {change["path"]: change["changed_at"] for change in changes}
+        effects = report_changes(actor, project=data.pop("project", None), changed_at=changed_at, **data)
+        return {"stale": effects.stale, "merged": effects.merged}
+
+
+urlpatterns = [
+    path("observations/<int:id>/feedback", Feedback.as_view()),
+    path("observations/<int:id>/relations/<int:other_id>", Verdict.as_view()),
+    path("observations/<int:id>/recipients", Recipients.as_view()),
+    path("corrections", Corrections.as_view()),
+    path("code-changes", CodeChanges.as_view()),
+]

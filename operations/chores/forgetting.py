@@ -1,0 +1,39 @@
+"""Deliveries, questions and activity counts are kept for a bounded time."""
+
+from typing import Any
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from operations.chores import Chore
+from recall import activity, deliveries, questions
+from recall.models.activity import Activity, Question
+from recall.models.deliveries import Delivery
+
+ROWS_A_STEP = 5_000
+
+
+def _lapsed() -> list[QuerySet[Any]]:
+    now = timezone.now()
+    return [
+        Delivery.objects.filter(received_at__lt=now - deliveries.KEPT_FOR),
+        Question.objects.filter(Q(last_asked_at__lt=now - questions.KEPT_FOR) | Q(project__records_questions=False)),
+        Activity.objects.filter(day__lt=now - activity.KEPT_FOR),
+    ]
+
+
+def _owing() -> set[int]:
+    return {each for rows in _lapsed() for each in rows.values_list("organization_id", flat=True).distinct()}
+
+
+def _forget(organization_id: int) -> bool:
+    removed = [
+        rows.model.objects.filter(
+            pk__in=rows.filter(organization_id=organization_id).values("pk")[:ROWS_A_STEP]
+        ).delete()[0]
+        for rows in _lapsed()
+    ]
+    return ROWS_A_STEP in removed
+
+
+CHORE = Chore(owing=_owing, step=_forget, sweep_seconds=600)

@@ -1,0 +1,120 @@
+"""Counting saves, recalls and search times for the overview, off the request's critical path."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
+from itertools import accumulate
+
+import orjson
+from django.db import connection
+from django.utils import timezone
+
+from accounts.actor import Actor
+from accounts.background import Batcher
+from recall.models.activity import Activity
+
+KEPT_FOR = timedelta(days=400)
+# Upper bounds in milliseconds. Slower searches count in the last.
+LATENCY_STEPS = (2, 3, 5, 7, 10, 15, 20, 30, 50, 70, 100, 150, 200, 300, 500, 1000, 2000, 5000)
+
+
+@dataclass
+class Counts:
+    saves: int = 0
+    recalls: int = 0  # searches, contexts and briefings
+    searches: int = 0
+    empty_searches: int = 0
+    latencies: list[int] = field(default_factory=lambda: [0] * len(LATENCY_STEPS))
+    last_at: datetime | None = None
+
+    def add(self, other: "Counts") -> None:
+        self.saves += other.saves
+        self.recalls += other.recalls
+        self.searches += other.searches
+        self.empty_searches += other.empty_searches
+        self.latencies = [ours + theirs for ours, theirs in zip(self.latencies, other.latencies, strict=True)]
+        self.last_at = max(filter(None, (self.last_at, other.last_at)), default=None)
+
+    @property
+    def empty_share(self) -> float | None:
+        return self.empty_searches / self.searches if self.searches else None
+
+    def latency_ms(self, quantile: float) -> int | None:
+        """The bound that this share of searches stayed within."""
+        reached = list(accumulate(self.latencies))
+        return LATENCY_STEPS[bisect_left(reached, quantile * reached[-1])] if reached[-1] else None
+
+
+@dataclass(frozen=True)
+class Overview:
+    total: Counts
+    days: dict[date, Counts]  # every day of the period, oldest first
+    agents: dict[str, Counts]  # latest first; "" is calls that named no agent
+
+
+def count_saves(actor: Actor, project_id: int, saves: int) -> None:
+    _count(actor, [project_id], Counts(saves=saves))
+
+
+def count_recall(actor: Actor, project_ids: Sequence[int]) -> None:
+    _count(actor, project_ids, Counts(recalls=1))
+
+
+def count_search(
+    actor: Actor, project_ids: Sequence[int], *, is_empty: bool, milliseconds: float, agent: str | None = None
+) -> None:
+    counts = Counts(recalls=1, searches=1, empty_searches=is_empty)
+    counts.latencies[min(bisect_left(LATENCY_STEPS, milliseconds), len(LATENCY_STEPS) - 1)] = 1
+    _count(actor, project_ids, counts, agent)
+
+
+def overview(actor: Actor, project_ids: Iterable[int] | None = None, *, days: int = 30) -> Overview:
+    actor.require("read")
+    waiting.flush()
+    first_day = timezone.now().date() - timedelta(days=days - 1)
+    wanted = actor.projects.keys() if project_ids is None else actor.projects.keys() & set(project_ids)
+    rows = Activity.objects.filter(organization_id=actor.organization_id, project_id__in=wanted, day__gte=first_day)
+    total, by_agent = Counts(), defaultdict[str, Counts](Counts)
+    by_day = {first_day + timedelta(days=offset): Counts() for offset in range(days)}
+    for row in rows.values("day", "agent", *vars(total)):
+        sums = (total, by_day.setdefault(row.pop("day"), Counts()), by_agent[row.pop("agent")])
+        for each in sums:
+            each.add(Counts(**row))
+    return Overview(total, by_day, dict(sorted(by_agent.items(), key=lambda item: str(item[1].last_at), reverse=True)))
+
+
+_Key = tuple[int, int, date, str]
+
+
+def _count(actor: Actor, project_ids: Sequence[int], counts: Counts, agent: str | None = None) -> None:
+    """A call that spans projects counts once, in the first. A person's look in the console is no recall."""
+    if project_ids and (actor.key_id is not None or counts.saves):
+        counts.last_at = timezone.now()
+        waiting.add(((actor.organization_id, project_ids[0], counts.last_at.date(), agent or actor.agent), counts))
+
+
+def _store_activity(batch: list[tuple[_Key, Counts]]) -> None:
+    sums = defaultdict[_Key, Counts](Counts)
+    for key, counts in batch:
+        sums[key].add(counts)
+    names = ("organization_id", "project_id", "day", "agent")
+    rows = [dict(zip(names, key, strict=True)) | vars(sums[key]) for key in sorted(sums)]
+    columns = ", ".join(rows[0])
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"""INSERT INTO recall_activity AS a ({columns})
+                SELECT {columns} FROM jsonb_populate_recordset(NULL::recall_activity, %s::jsonb) given
+                WHERE EXISTS (SELECT FROM accounts_project WHERE id = given.project_id)
+                ON CONFLICT (project_id, day, agent, organization_id) DO UPDATE SET
+                    saves = a.saves + excluded.saves, recalls = a.recalls + excluded.recalls,
+                    searches = a.searches + excluded.searches,
+                    empty_searches = a.empty_searches + excluded.empty_searches,
+                    latencies = ARRAY(SELECT x + y FROM unnest(a.latencies, excluded.latencies) AS both_(x, y)),
+                    last_at = greatest(a.last_at, excluded.last_at)""",
+            [orjson.dumps(rows).decode()],
+        )
+
+
+waiting = Batcher(_store_activity, delay=2)

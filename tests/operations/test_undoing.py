@@ -1,0 +1,103 @@
+import asyncio
+
+from django.utils import timezone
+
+from tests.tenants import ok
+
+
+def contents(caller, project="shop"):
+    return sorted(row["content"] for row in caller.listed(project, limit=1000))
+
+
+def effects(plan):
+    return {step["id"]: step["effect"] for step in plan["observations"]}
+
+
+def test_the_story_of_a_port_number_and_a_bad_agent(acme):
+    """Four agents on two keys, through the official client."""
+    one, two = acme.new_key("one"), acme.member().new_key("two")
+
+    async def story():
+        async with one.mcp_client("/mcp?project=shop") as a, two.mcp_client("/mcp?project=shop", "legacy") as b:
+
+            async def call(client, session, tool, **arguments):
+                return (await client.call_tool(tool, {"session_id": session, **arguments})).structured_content
+
+            port = (await call(a, "first", "mem_save", content="The billing API listens on port 8075."))["id"]
+            assert (await call(b, "second", "memory_search", query="billing port"))["results"][0]["id"] == port
+            await call(a, "first", "mem_update", id=port, content="The billing API listens on port 9090.")
+            assert "corrections" not in await call(b, "third", "health")
+            assert "port 9090" in (await call(b, "second", "health"))["corrections"][0]["content"]
+            assert "corrections" not in await call(b, "second", "health")
+
+            ids = one.save_all([f"Fact number {n} is true." for n in range(50)])
+            good = contents(acme)
+            for id in ids:
+                await call(b, "fourth", "mem_update", id=id, content=f"Junk {id}.")
+            assert "Junk" in (await call(a, "first", "mem_context", limit=3))["context"]
+
+            preview = ok(acme.get("/undo", key=two.key_id))
+            assert effects(preview) == dict.fromkeys(ids, "revert")
+            assert contents(acme) != good
+            assert ok(acme.post("/undo", {"key": two.key_id})) == preview
+            assert contents(acme) == good
+            notices = (await call(a, "first", "health"))["corrections"]
+            assert [each["content"] for each in notices] == [f"Fact number {n} is true." for n in (47, 48, 49)]
+
+    asyncio.run(story())
+
+
+def test_every_kind_of_write_is_undone_but_nobody_elses_work_is(acme):
+    bad = acme.member().new_key()
+    earlier = bad.save("From before it went wrong.")["id"]
+    since = timezone.now().isoformat()
+    edited, deleted, moved, replaced, fixed, tagged = acme.save_all(
+        ["Edited.", "Deleted.", "Moved.", "Replaced.", "Fixed.", "Tagged."]
+    )
+    for text in ("Junk 1.", "Junk 2."):
+        bad.patch(f"/observations/{edited}", {"content": text, "expires_at": "2999-01-01"})
+    bad.delete(f"/observations/{deleted}")
+    bad.patch(f"/observations/{moved}", {"project": "elsewhere"})
+    added = bad.save("Junk 3.", replaces=[replaced])["id"]
+    bad.put(f"/observations/{earlier}/relations/{edited}", {"relation": "supersedes"})
+    bad.post(f"/observations/{replaced}/feedback", {"verdict": "wrong"})
+    for id in (fixed, tagged):
+        bad.patch(f"/observations/{id}", {"content": "Junk 4."})
+    acme.patch(f"/observations/{fixed}", {"content": "Fixed by hand."})
+    acme.patch(f"/observations/{tagged}", {"tags": ["seen"]})
+
+    plan = ok(acme.post("/undo", {"key": bad.key_id, "since": since}))
+    assert effects(plan) == {edited: "revert", deleted: "restore", moved: "revert", added: "delete", tagged: "keep"}
+    assert contents(acme) == [
+        "Deleted.",
+        "Edited.",
+        "Fixed by hand.",
+        "From before it went wrong.",
+        "Junk 4.",
+        "Moved.",
+        "Replaced.",
+    ]
+    assert {(row["replaced_by"], row["expires_at"]) for row in acme.listed()} == {(None, None)}
+    assert ok(acme.get("/review"))["wrong"] == []
+    assert acme.found("deleted") == [deleted]
+    assert effects(ok(acme.get("/undo", key=bad.key_id, since=since))) == {tagged: "keep"}
+    assert "writes.undone" in acme.audit_actions()
+
+
+def test_one_session_of_a_key_can_be_undone_alone(acme):
+    acme.save("Good.", topic_key="k", session="good")
+    acme.save("Junk.", topic_key="k", session="bad")
+    acme.save("More junk.", session="bad")
+    acme.save("Also good.", session="good")
+    ok(acme.post("/undo", {"project": "shop", "session": "bad"}))
+    assert contents(acme) == ["Also good.", "Good."]
+
+
+def test_a_member_undoes_only_their_own_keys_and_sessions(acme):
+    member = acme.member()
+    acme.save("The owner's.", session="theirs")
+    member.save("The member's.")
+    assert member.post("/undo", {"key": acme.key_id}).status_code == 404
+    assert member.post("/undo", {"project": "shop", "session": "theirs"}).status_code == 403
+    ok(member.post("/undo", {"key": member.key_id}))
+    assert contents(acme) == ["The owner's."]
