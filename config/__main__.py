@@ -34,17 +34,19 @@ def migrate(options: argparse.Namespace) -> None:
 
 
 def web(options: argparse.Namespace) -> None:
-    _set_up_role()
+    set_up_django()
     from config.running import web
 
     if options.socket is None:
+        _refuse_newer_database()
         web.run(options.host, options.port, options.processes)
     else:
         web.run_on(options.socket)
 
 
 def worker(options: argparse.Namespace) -> None:
-    _set_up_role()
+    set_up_django()
+    _refuse_newer_database()
     from config.running import worker
 
     # An agent is waiting for each request, and nobody for background work.
@@ -60,7 +62,8 @@ def ping_worker(options: argparse.Namespace) -> None:
 
 
 def beat(options: argparse.Namespace) -> None:
-    _set_up_role()
+    set_up_django()
+    _refuse_newer_database()
     from config.running import worker
 
     # As the first process of a container, it would otherwise ignore SIGTERM.
@@ -68,8 +71,7 @@ def beat(options: argparse.Namespace) -> None:
     worker.beat()
 
 
-def _set_up_role() -> None:
-    set_up_django()
+def _refuse_newer_database() -> None:
     from config.running import database, migrations
 
     applied: migrations.Names = set()

@@ -25,7 +25,7 @@ def environment(**settings):
     ours = ("CAIRN_", "DATABASE_URL", "REDIS_URL", "DJANGO_SETTINGS_MODULE")
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
     cache = {"CAIRN_CACHE_DIR": os.environ.get("CAIRN_CACHE_DIR", "")}
-    defaults = {"PYTHONPATH": str(ROOT), "CAIRN_EMBEDDINGS": "off"}
+    defaults = {"PYTHONPATH": str(ROOT), "PYTHONDONTWRITEBYTECODE": "", "CAIRN_EMBEDDINGS": "off"}
     return inherited | cache | defaults | {name: str(value) for name, value in settings.items()}
 
 

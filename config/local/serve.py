@@ -17,7 +17,7 @@ from config.local.valkey import Valkey
 from config.running.environment import settings_module
 
 PACKAGES = Path(__file__).resolve().parents[2]
-SHARED_WITH_ADMIN = ("CAIRN_", "DATABASE_URL", "REDIS_URL", "DJANGO_SETTINGS_MODULE")
+FOR_ADMIN = ("CAIRN_", "DATABASE_URL", "REDIS_URL", "DJANGO_SETTINGS_MODULE")
 
 
 class Role(Child):
@@ -57,10 +57,14 @@ def serve(host: str, port: int, web_processes: int) -> None:
             servers = _embedded_servers(folder)
             supervisor.start(*servers.values())
             environment = _environment(folder, host, port) | {name: server.url for name, server in servers.items()}
-            _migrate_and_greet(environment, back_up_first="DATABASE_URL" in servers)
-            settings.update({name: value for name, value in environment.items() if name.startswith(SHARED_WITH_ADMIN)})
+
+            def migrate() -> None:
+                _migrate_and_greet(environment, back_up_first="DATABASE_URL" in servers)
+                settings.update({name: value for name, value in environment.items() if name.startswith(FOR_ADMIN)})
+                folder.record(supervisor.children, settings)
+
             names = ["web", *(f"web-{number}" for number in range(2, web_processes + 1))]
-            supervisor.start(*(Web(name, listener, environment) for name in names))
+            supervisor.start(*(Web(name, listener, environment) for name in names), meanwhile=migrate)
             supervisor.start(
                 # Two workers, so that heavy work can never take the threads that quick work needs.
                 Worker("worker", ["worker", "--queues=default", "--beat"], environment),

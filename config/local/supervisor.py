@@ -27,11 +27,12 @@ class Supervisor:
     def children(self) -> list[Child]:
         return [child for stage in self._stages for child in stage]
 
-    def start(self, *stage: Child) -> None:
+    def start(self, *stage: Child, meanwhile: Callable[[], None] = lambda: None) -> None:
         """Start children side by side. They may depend on those of earlier calls, which will stop after them."""
         self._stages.append(list(stage))
         for child in stage:
             self._spawn(child)
+        meanwhile()
         for child in stage:
             child.wait_until_it_answers()
 

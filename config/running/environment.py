@@ -1,8 +1,10 @@
 """From environment variables to a configured Django."""
 
+import gc
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 from config.local import places
 from config.problems import OperatorError
@@ -20,6 +22,17 @@ def settings_module(environment: Mapping[str, str]) -> str:
         return named
     behind_tls = environment.get("CAIRN_PUBLIC_URL", "").startswith("https://")
     return "config.settings.production" if behind_tls else "config.settings.base"
+
+
+@contextmanager
+def loading() -> Iterator[None]:
+    """Imports make objects that last, so searching them for garbage only delays the start and, later, requests."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def set_up_django() -> None:
@@ -40,6 +53,7 @@ def set_up_django() -> None:
         CAIRN_DATA_DIR=str(places.data_dir()),
     )
     try:
-        django.setup()
+        with loading():
+            django.setup()
     except ImproperlyConfigured as error:
         raise OperatorError(str(error)) from error

@@ -1,12 +1,19 @@
 """The web process."""
 
 import socket
+import time
 from typing import Any
 
 import uvicorn
+from starlette.types import ASGIApp
 
-APP = "config.asgi:application"
+from config.local import places
+from config.local.folder import DataFolder
+from config.running.environment import loading
+
+APP = "config.running.web:application"
 OPTIONS: dict[str, Any] = {
+    "factory": True,
     "loop": "uvloop",
     "http": "httptools",
     "ws": "none",
@@ -21,6 +28,13 @@ OPTIONS: dict[str, Any] = {
 }
 
 
+def application() -> ASGIApp:
+    with loading():
+        from config.asgi import application
+
+    return application
+
+
 def run(host: str, port: int, processes: int) -> None:
     # Loading the application on a busy machine takes longer than uvicorn allows a process by default.
     uvicorn.run(APP, host=host, port=port, workers=processes, timeout_worker_healthcheck=30, **OPTIONS)
@@ -28,6 +42,10 @@ def run(host: str, port: int, processes: int) -> None:
 
 def run_on(descriptor: int) -> None:
     """Serve on a socket that the supervisor holds, where requests wait while a web process is replaced."""
+    # Loading overlaps with the migration. The supervisor publishes the settings once that is done.
+    application()
+    while DataFolder(places.data_dir()).running_settings() is None:
+        time.sleep(0.05)
     listener = socket.socket(fileno=descriptor)
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     uvicorn.Server(uvicorn.Config(APP, **OPTIONS)).run([listener])

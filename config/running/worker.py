@@ -18,6 +18,8 @@ from workers.app import app
 def run(queues: list[str], threads: int, *, with_beat: bool) -> None:
     # Celery's warning about root concerns pickled messages, which we never accept.
     warnings.simplefilter("ignore", SecurityWarning)
+    # Django's checks would load every view, which a worker never needs.
+    os.environ["CELERY_SKIP_CHECKS"] = "1"
     if with_beat:
         # A thread, where Celery's own `--beat` would fork a second copy of the application.
         threading.Thread(target=_beat_or_exit, name="beat", daemon=True).start()
