@@ -5,10 +5,12 @@ from datetime import datetime
 from typing import Any, Literal, NotRequired, TypedDict, TypeVar
 
 from accounts.actor import Actor
+from accounts.errors import Invalid
 from accounts.projects.lookup import Selection, named_or_only, select_projects
 from gateway.json_text import write_json
+from memory.models import Session
 from operations.inputs.sessions import Cursor
-from recall.sessions import history
+from recall.sessions import history, topology
 from recall.sessions.history import Page, Recalled
 
 Shown = TypeVar("Shown")
@@ -66,6 +68,26 @@ class TopicJson(RecallJson):
     query: str
 
 
+class SharedJson(TypedDict):
+    shared_notes: list[str]
+    shared_tags: list[str]
+
+
+class PairJson(SharedJson):
+    session_a: str
+    session_b: str
+
+
+class RelatedJson(SharedJson):
+    session_id: str
+    topic: str
+
+
+class TopologyJson(RecallJson):
+    pairs: list[PairJson]
+    limit: int
+
+
 def plain_time(moment: datetime) -> str:
     """ztlctl's form: UTC, in seconds, without an offset."""
     return moment.isoformat()[:19]
@@ -87,6 +109,45 @@ def topic_json(actor: Actor, data: Data, max_bytes: int | None = None) -> TopicJ
     page = history.recall_topic(actor, selection.ids, query, **_paging(data, max_bytes))
     sessions, rest = _fitted(actor, selection, page, _matched_session_json, max_bytes, query)
     return {"sessions": sessions, "query": query, **rest}
+
+
+def topology_json(actor: Actor, data: Data, max_bytes: int | None = None) -> TopologyJson:
+    selection = select_projects(actor, named_or_only(actor, data.get("project")))
+    if len(selection.ids) > 1:
+        raise Invalid.field("project", "Sessions are paired within one project. Name one.")
+    limit, skipped = data["limit"], data.get("cursor", 0)
+    found = topology.recall_topology(actor, selection.ids[0] if selection.ids else 0, limit)
+    pairs: list[PairJson] = [
+        {"session_a": a.log_id, "session_b": b.log_id, "shared_notes": notes, "shared_tags": tags}
+        for a, b, notes, tags in found.pairs[skipped:]
+    ]
+    shown = fitting(pairs, max_bytes)
+    state = state_json(selection, len(shown))
+    warnings = state["warnings"]
+    if max_bytes and len(shown) == 1 and len(write_json(shown)) > max_bytes:
+        [pair] = shown
+        size = len(pair["shared_notes"]) + len(pair["shared_tags"])
+        pair["shared_notes"] = fitting(pair["shared_notes"], max_bytes // 2)
+        pair["shared_tags"] = fitting(pair["shared_tags"], max_bytes // 2)
+        warnings.append(f"This pair shares {size:,} notes and tags, and only the first are listed. REST lists all.")
+    if len(shown) < len(found.pairs):
+        state["total"], state["next"] = len(found.pairs), None
+    if len(shown) < len(pairs):
+        state["next"] = str(skipped + len(shown))
+        warnings.append(f"Showing {len(shown):,} of {len(found.pairs):,} pairs. For more, pass `next` as `cursor`.")
+    if limit > len(found.pairs) == topology.MAX_PAIRS:
+        warnings.append(f"Only the {topology.MAX_PAIRS:,} closest pairs are ever listed.")
+    if found.is_pending:
+        state["result_state"] = "pending"
+        warnings.append("Overlaps are still being computed, so closer pairs may be missing. Ask again shortly.")
+    return {"pairs": shown, "limit": limit, **state}
+
+
+def related_json(actor: Actor, session: Session) -> list[RelatedJson]:
+    return [
+        {"session_id": other.log_id, "topic": other.topic, "shared_notes": notes, "shared_tags": tags}
+        for other, notes, tags in topology.related_sessions(actor, session)
+    ]
 
 
 def recent_json(actor: Actor, project: str | None) -> Data:

@@ -20,7 +20,15 @@ class RecallTopic(Endpoint):
         return recalling.topic_json(actor, data)
 
 
+class RecallTopology(Endpoint):
+    @operation(inputs.TopologyInput)
+    def get(self, actor: Actor, data: Data) -> recalling.TopologyJson:
+        """List the pairs of sessions that share the most notes and tags."""
+        return recalling.topology_json(actor, data)
+
+
 urlpatterns = [
     path("recall/temporal", RecallTemporal.as_view()),
     path("recall/topic", RecallTopic.as_view()),
+    path("recall/topology", RecallTopology.as_view()),
 ]

@@ -8,7 +8,7 @@ from accounts.actor import Actor
 from accounts.errors import Conflict, Invalid, NotFound
 from accounts.projects.lookup import MAX_LISTED, find_project_id, named_or_only
 from memory.models import Session
-from memory.text.cleaning import cut
+from memory.text.cleaning import clean_text, cut
 from memory.visibility import visible_sessions
 
 MANUAL_PREFIX = "manual-save"
@@ -104,7 +104,7 @@ def session_in_use(actor: Actor, project: str | None, ref: str | None = None, *,
 def named_session(actor: Actor, project: str | None, ref: str) -> Session:
     """A session of the project. With no project, the one session of that id. A key that only writes may ask."""
     project_ids = [find_project_id(actor, project) or 0] if project else list(actor.projects)
-    sessions = Session.objects.filter(matching(ref.strip()), organization_id=actor.organization_id)
+    sessions = Session.objects.filter(matching(clean_text(ref).strip()), organization_id=actor.organization_id)
     found = list(sessions.filter(project_id__in=project_ids)[:2])
     if len(found) > 1:
         raise Invalid.field("project", "Several projects have a session of this id. Name one.", code="project_required")

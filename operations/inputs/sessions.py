@@ -3,6 +3,7 @@ from datetime import datetime
 from typing import Any
 
 from rest_framework import serializers
+from rest_framework.fields import empty
 
 from memory import limits
 from memory.items import MAX_LINKS
@@ -14,6 +15,7 @@ from operations.inputs.paging import PageInput
 
 MAX_TOKENS = 10**12
 MAX_LIMIT = 2**31 - 1
+UNKNOWN_CURSOR = "Pass the `next` of an earlier reply, unchanged."
 LEVELS = ("low", "medium", "high")
 
 
@@ -36,7 +38,20 @@ class Cursor(Text):
             session_id, started_at = base64.urlsafe_b64decode(f"{super().to_internal_value(data)}==").split(b" ")
             return datetime.fromisoformat(started_at.decode()), int(session_id)
         except ValueError:
-            raise serializers.ValidationError("Pass the `next` of an earlier reply, unchanged.") from None
+            raise serializers.ValidationError(UNKNOWN_CURSOR) from None
+
+
+class Offset(Text):
+    """How many pairs the earlier replies have shown."""
+
+    def __init__(self) -> None:
+        super().__init__(required=False, help_text="The `next` of the reply before.")
+
+    def run_validation(self, data: Any = empty) -> Any:
+        text = super().run_validation(data)
+        if not text.isdecimal():
+            raise serializers.ValidationError(UNKNOWN_CURSOR)
+        return int(text)
 
 
 class Links(JsonObject):
@@ -95,6 +110,11 @@ class SessionPageInput(InProject, PageInput):
     pass
 
 
+class SessionListInput(PageInput):
+    project = project_field("A project, a comma list, or '*' for all (the default).")
+    status = Choice(["active", "closed"], required=False)
+
+
 class RecallInput(InProject):
     limit = serializers.IntegerField(
         min_value=1, max_value=MAX_LIMIT, required=False, help_text="At most this many sessions."
@@ -118,9 +138,7 @@ class QueryInput(RecallInput):
 
 class TopologyInput(InProject):
     limit = serializers.IntegerField(min_value=1, max_value=MAX_LIMIT, default=10, help_text="At most this many pairs.")
-    cursor = serializers.IntegerField(
-        min_value=0, max_value=MAX_LIMIT, required=False, help_text="The `next` of the reply before."
-    )
+    cursor = Offset()
 
 
 class DocumentInput(InProject):

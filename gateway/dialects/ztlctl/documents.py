@@ -3,7 +3,7 @@
 from typing import Any
 
 from accounts.actor import Actor
-from gateway.recalling import plain_time
+from gateway.recalling import plain_time, related_json
 from memory import items
 from memory.documents import note_id_in
 from memory.models import Entry, Observation, Session
@@ -69,6 +69,7 @@ def session_document(actor: Actor, session: Session) -> dict[str, Any]:
         "ended": session.ended_at and plain_time(session.ended_at),
         "summary": summary_of(actor, session) or None,
         "log_entry_count": entries_of(actor, session).count(),
+        "related": related_json(actor, session),
     }
 
 

@@ -18,7 +18,8 @@ def start(call: Call) -> Reply:
         call.actor, call.project, ref=given.pop("session_id", None), exclusive=_is_ztlctl(call), resume=True, **given
     )
     session = started.session
-    data = {"id": session.log_id, "topic": session.topic, "path": session_path(session), "status": session.status}
+    topic = session.topic if started.is_new or call.actor.can("read") else given["topic"]
+    data = {"id": session.log_id, "topic": topic, "path": session_path(session), "status": session.status}
     return succeeded(call.name, data, started.warnings)
 
 
@@ -34,6 +35,11 @@ def close(call: Call) -> Reply:
     # ztlctl repairs links and its index on closing. Here both are written with the item, so nothing is left to do.
     upkeep = {"reweave_count": 0, "orphan_count": 0, "integrity_issues": 0}
     return succeeded(call.name, {"session_id": closed.session.log_id, "status": "closed", **upkeep}, closed.warnings)
+
+
+def reopen(call: Call) -> Reply:
+    session = lifecycle.reopen_session(call.actor, session_of(call), exclusive=True).session
+    return succeeded(call.name, {"id": session.log_id, "status": session.status})
 
 
 def session_of(call: Call) -> Session:

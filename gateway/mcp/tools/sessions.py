@@ -54,6 +54,16 @@ TOOLS = [
         present_refusal=failed,
     ),
     Tool(
+        name="recall_topology",
+        description=(
+            "List the pairs of sessions that share the most tags and referenced notes. "
+            "Use it to find threads of work that keep coming back."
+        ),
+        input=inputs.TopologyInput,
+        run=_recall(recalling.topology_json),
+        present_refusal=failed,
+    ),
+    Tool(
         name="get_document",
         aliases=("get",),
         description="Read one memory in full, or one session with the ids of its notes. It takes any id that you saw.",

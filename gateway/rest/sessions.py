@@ -1,0 +1,233 @@
+from datetime import datetime
+from typing import Any, Literal, TypedDict
+
+from django.urls import path
+
+from accounts.actor import Actor
+from accounts.errors import NotFound
+from accounts.projects.lookup import select_projects
+from gateway.recalling import RelatedJson, related_json
+from gateway.rest.endpoint import Data, Endpoint, operation
+from memory.documents import note_id_in, shows
+from memory.models import Entry, Observation, Session
+from memory.sessions import lifecycle
+from memory.sessions.finding import named_session
+from memory.sessions.log import log_entry
+from memory.visibility import visible_sessions
+from operations.inputs import sessions as inputs
+from operations.inputs.paging import take_page
+from recall.sessions import contents
+
+# The entries that come with a session. Older ones are a page away.
+NEWEST_ENTRIES = 1_000
+
+
+class SessionJson(TypedDict):
+    id: str
+    session_id: str  # the same, under the name that session recall uses
+    external_id: str | None
+    project: str
+    topic: str
+    status: str
+    summary: str | None
+    directory: str | None
+    author: str
+    agent: str | None
+    started_at: datetime
+    last_active_at: datetime
+    ended_at: datetime | None
+
+
+class ChangedJson(SessionJson):
+    warnings: list[str]
+
+
+class SessionPage(TypedDict):
+    results: list[SessionJson]
+    next: str | None
+    warnings: list[str]
+
+
+class EntryJson(TypedDict):
+    id: int
+    sync_id: str
+    session_id: str
+    type: str
+    subtype: str | None
+    summary: str
+    detail: str | None
+    cost: int
+    pinned: bool
+    references: list[str]
+    metadata: dict[str, Any]
+    scope: Literal["project", "personal"]
+    author: str
+    agent: str | None
+    created_at: datetime
+
+
+class LoggedJson(EntryJson):
+    warnings: list[str]
+
+
+class EntryPage(TypedDict):
+    results: list[EntryJson]
+    next: str | None
+
+
+class WholeSessionJson(ChangedJson):
+    log_entry_count: int
+    total_cost: int
+    entries: list[EntryJson]
+    note_ids: list[str]
+    related: list[RelatedJson]
+
+
+class Sessions(Endpoint):
+    @operation(inputs.SessionListInput)
+    def get(self, actor: Actor, data: Data) -> SessionPage:
+        """List sessions, newest first."""
+        selection = select_projects(actor, data.pop("project", None))
+        rows = visible_sessions(actor).filter(project_id__in=selection.ids, is_manual=False)
+        if status := data.pop("status", None):
+            rows = rows.filter(ended_at__isnull=status == "active")
+        page, following = take_page(rows, by="started_at", **data)
+        results = [_session_json(actor, session) for session in page]
+        return {"results": results, "next": following, "warnings": selection.warnings}
+
+    @operation(inputs.StartInput, status=201)
+    def post(self, actor: Actor, data: Data) -> ChangedJson:
+        """Start a session.
+
+        With a `session_id` of your own that exists, it fills that session's blank fields and makes it active again;
+        the status is then 200.
+        """
+        project, ref = data.pop("project", None), data.pop("session_id", None)
+        started = lifecycle.start_session(actor, project, ref=ref, resume=True, **data)
+        self.status = 201 if started.is_new else 200
+        return _changed_json(actor, started)
+
+
+class OneSession(Endpoint):
+    @operation(inputs.InProject)
+    def get(self, actor: Actor, data: Data, ref: str) -> WholeSessionJson:
+        """Read a session with its log, the ids of its notes, and the sessions most related to it."""
+        session = _readable(actor, data, ref)
+        total_cost, count = contents.cost_of(actor, session)
+        entries = list(contents.entries_of(actor, session).reverse()[:NEWEST_ENTRIES])[::-1]
+        more = f"These are the newest {len(entries):,} of {count:,} entries. GET …/entries has them all."
+        return {
+            **_session_json(actor, session),
+            "summary": contents.summary_of(actor, session) or None,
+            "log_entry_count": count,
+            "total_cost": total_cost,
+            "entries": _entries_json(actor, session, entries),
+            "note_ids": contents.note_ids_of(actor, session),
+            "related": related_json(actor, session),
+            "warnings": [more] if count > NEWEST_ENTRIES else [],
+        }
+
+
+class Entries(Endpoint):
+    @operation(inputs.SessionPageInput)
+    def get(self, actor: Actor, data: Data, ref: str) -> EntryPage:
+        """List a session's log, newest first."""
+        session = _readable(actor, data, ref)
+        page, following = take_page(contents.entries_of(actor, session), by="created_at", **data)
+        return {"results": _entries_json(actor, session, page), "next": following}
+
+    @operation(inputs.EntryInput, status=201)
+    def post(self, actor: Actor, data: Data, ref: str) -> LoggedJson:
+        """Add an entry to a session's log."""
+        session = _writable(actor, data, ref)
+        logged = log_entry(actor, session, **data)
+        return {**_entry_json(session, logged.entry, logged.references), "warnings": logged.warnings}
+
+
+class Close(Endpoint):
+    @operation(inputs.CloseInput)
+    def post(self, actor: Actor, data: Data, ref: str) -> ChangedJson:
+        """Close a session. It is safe to repeat, and without a summary an earlier one stays."""
+        session = _writable(actor, data, ref)
+        return _changed_json(actor, lifecycle.close_session(actor, session, **data))
+
+
+class Reopen(Endpoint):
+    @operation(inputs.InProject)
+    def post(self, actor: Actor, data: Data, ref: str) -> ChangedJson:
+        """Make a closed session active again."""
+        return _changed_json(actor, lifecycle.reopen_session(actor, _writable(actor, data, ref)))
+
+
+def _writable(actor: Actor, data: Data, ref: str) -> Session:
+    actor.require("write")
+    return named_session(actor, data.pop("project", None), ref)
+
+
+def _readable(actor: Actor, data: Data, ref: str) -> Session:
+    actor.require("read")
+    session = named_session(actor, data.pop("project", None), ref)
+    if not shows(actor, session):
+        raise NotFound("No such session. Check its id and the project.")
+    return session
+
+
+def _session_json(actor: Actor, session: Session) -> SessionJson:
+    return {
+        "id": session.log_id,
+        "session_id": session.log_id,
+        "external_id": session.external_id or None,
+        "project": actor.projects[session.project_id],
+        "topic": session.topic,
+        "status": session.status,
+        "summary": session.summary or None,
+        "directory": session.directory or None,
+        "author": session.author_label,
+        "agent": session.agent or None,
+        "started_at": session.started_at,
+        "last_active_at": session.last_active_at,
+        "ended_at": session.ended_at,
+    }
+
+
+def _changed_json(actor: Actor, changed: lifecycle.Changed) -> ChangedJson:
+    shown: ChangedJson = {**_session_json(actor, changed.session), "warnings": changed.warnings}
+    if not actor.can("read") and not changed.is_new:
+        # A key that only writes must not read a session by writing to it.
+        shown.update({"topic": "", "summary": None, "directory": None, "author": "", "agent": None})
+    return shown
+
+
+def _entries_json(actor: Actor, session: Session, entries: list[Entry]) -> list[EntryJson]:
+    references = contents.references_of(actor, entries)
+    return [_entry_json(session, entry, references.get(entry.pk, [])) for entry in entries]
+
+
+def _entry_json(session: Session, entry: Entry, references: list[Observation]) -> EntryJson:
+    return {
+        "id": entry.pk,
+        "sync_id": entry.sync_id,
+        "session_id": session.log_id,
+        "type": entry.type,
+        "subtype": entry.subtype or None,
+        "summary": entry.summary,
+        "detail": entry.detail or None,
+        "cost": entry.cost,
+        "pinned": entry.pinned,
+        "references": [note_id_in(session.project_id, row) for row in references],
+        "metadata": entry.metadata,
+        "scope": "project" if entry.owner_id is None else "personal",
+        "author": entry.author_label,
+        "agent": entry.agent or None,
+        "created_at": entry.created_at,
+    }
+
+
+# A client's own id may hold slashes, so the bare route comes last.
+urlpatterns = [
+    path("sessions", Sessions.as_view()),
+    path("sessions/<path:ref>/entries", Entries.as_view()),
+    path("sessions/<path:ref>/close", Close.as_view()),
+    path("sessions/<path:ref>/reopen", Reopen.as_view()),
+    path("sessions/<path:ref>", OneSession.as_view()),
+]

@@ -1,0 +1,6 @@
+"""Keeps each project's closest pairs of sessions up to date."""
+
+from operations.chores import Chore
+from recall.sessions import overlaps
+
+CHORE = Chore(owing=overlaps.organizations_owing, step=overlaps.refresh_overlaps, backlog=overlaps.backlog)
