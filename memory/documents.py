@@ -17,6 +17,8 @@ from memory.visibility import visible_entries, visible_observations, visible_ses
 Row = TypeVar("Row", Observation, Session, Entry)
 
 _NUMBER = re.compile(r"#?([0-9]{1,18})")
+# ContextLattice's `event_id` starts with the observation's number.
+_EVENT_ID = re.compile(r"(0000[0-9a-f]{12})[0-9a-f]{16}")
 _ITEM_ID = r"(?:ztl|ref)_[0-9a-f]{8}|(?:TASK|ZTL|REF)-[0-9]{4,9}"
 # A number after one of these words is the code host's, not a memory's.
 _MENTION = re.compile(
@@ -70,6 +72,7 @@ def note_id_in(project_id: int, row: Observation) -> str:
 def _observations_by_ref(actor: Actor, refs: Sequence[str], project_ids: list[int]) -> dict[str, list[Observation]]:
     visible = visible_observations(actor).select_related("session").order_by("owner_id", "pk")
     numbers = {ref: int(match[1]) for ref in refs if (match := _NUMBER.fullmatch(ref))}
+    numbers |= {ref: int(match[1], 16) for ref in refs if (match := _EVENT_ID.fullmatch(ref))}
     by_number = visible.in_bulk(numbers.values())
     found = {ref: [by_number[number]] for ref, number in numbers.items() if number in by_number}
     spellings = {ref: {ref, _as_item_id(ref)} for ref in refs if ref not in found}

@@ -80,6 +80,7 @@ class WholeSessionJson(ChangedJson):
     total_cost: int
     entries: list[EntryJson]
     note_ids: list[str]
+    files: list[str]
     related: list[RelatedJson]
 
 
@@ -123,6 +124,7 @@ class OneSession(Endpoint):
             "total_cost": total_cost,
             "entries": _entries_json(actor, session, entries),
             "note_ids": contents.note_ids_of(actor, session),
+            "files": contents.touched_files(session),
             "related": related_json(actor, session),
             "warnings": [more] if count > NEWEST_ENTRIES else [],
         }

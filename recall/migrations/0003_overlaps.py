@@ -7,8 +7,8 @@ import accounts.tenancy
 class Migration(migrations.Migration):
     dependencies = [
         ("accounts", "0001_initial"),
-        ("memory", "0004_session_recall"),
-        ("recall", "0001_hooks"),
+        ("memory", "0005_trust"),
+        ("recall", "0002_trust"),
     ]
 
     operations = [
