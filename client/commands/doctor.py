@@ -14,15 +14,13 @@ from client.commands.output import fail, plain, succeed, table
 from client.connecting.edits import Target, edits_for
 from client.connecting.files import is_connected
 from client.errors import ClientError, Refused
-from client.hook.running import problem_path
+from client.hook.problems import recent_problem
 from client.mcp import HANDSHAKE_VERSION, endpoint, post_message
 from client.settings import Settings, config_path
 from client.snippets import AGENTS, install_command
 from client.spool import Spool
-from client.storage import read_state
 
 STYLES = {"ok": "green", "warning": "yellow", "failed": "red"}
-RECENT_SECONDS = 24 * 3600
 
 
 class Check(NamedTuple):
@@ -102,10 +100,9 @@ def _spool(settings: Settings) -> Iterator[Check]:
     if losses := spool.losses():
         yield Check("lost writes", "warning", f"{losses['count']} since the last check. The latest: {losses['reason']}")
         spool.forget_losses()
-    problem = read_state(problem_path())
-    if time.time() - problem.get("at", 0) < RECENT_SECONDS:
+    if problem := recent_problem():
         when = time.strftime("%H:%M", time.localtime(problem["at"]))
-        yield Check("hooks", "warning", f"A hook stayed silent at {when}: {problem['problem']}")
+        yield Check("hooks", "warning", f"A hook had trouble at {when}: {problem['problem']}")
 
 
 def _agents(settings: Settings) -> Iterator[Check]:

@@ -1,11 +1,13 @@
 """`cairn import` and `cairn export`."""
 
 import os
+import re
 import shutil
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from enum import StrEnum
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, BinaryIO
@@ -14,7 +16,7 @@ import typer
 
 from client.api import API, Server, given, with_query
 from client.commands.invocation import logged_in
-from client.commands.output import fail, progress, say, show_fields, succeed
+from client.commands.output import fail, progress, say, succeed, table
 from client.errors import ClientError
 from client.git_history import GitImport
 from client.repository import require_repository
@@ -23,24 +25,33 @@ from client.uploads import BLOCK, as_one_file, upload
 
 TRANSFER_SECONDS = 300
 POLL_SECONDS = 0.25
+OUTCOMES = {"added": "Added", "updated": "Updated", "already_present": "Already there", "skipped": "Skipped"}
+LAST_LINE = re.compile(rb'\n\{"kind": ?"end".*\n\Z')
+
+
+class DateOrder(StrEnum):
+    DAY_FIRST = "dmy"
+    MONTH_FIRST = "mdy"
 
 
 def import_(
     source: Annotated[str, typer.Argument(help="git for this repository's history; else a file, a folder, or -.")],
     everything: Annotated[bool, typer.Option("--all", help="git: send every commit, not only the new.")] = False,
     wait: Annotated[bool, typer.Option(help="Files: wait until the server has finished.")] = True,
+    date_order: Annotated[DateOrder | None, typer.Option(help="Files: how to read a date like 01/02/2026.")] = None,
 ) -> None:
     """Import git history, an export of Cairn or engram, a ztlctl vault, JSON Lines, CSV or Markdown."""
     server, settings = logged_in("import", timeout=TRANSFER_SECONDS)
+    fields = given({"project": settings.project, "date_order": date_order})
     if source == "git":
         _import_history(server, settings, everything)
     elif source == "-":
         with tempfile.NamedTemporaryFile(prefix="input-") as piped:
             shutil.copyfileobj(sys.stdin.buffer, piped)
             piped.flush()
-            _import_file(server, settings, Path(piped.name), wait)
+            _import_file(server, Path(piped.name), fields, wait)
     else:
-        _import_file(server, settings, Path(source), wait)
+        _import_file(server, Path(source), fields, wait)
 
 
 def export(
@@ -78,23 +89,35 @@ def _show_history(report: dict[str, Any]) -> None:
         say(f"Left out {report['empty']:,} without a message.")
 
 
-def _import_file(server: Server, settings: Settings, source: Path, wait: bool) -> None:
+def _import_file(server: Server, source: Path, fields: dict[str, str], wait: bool) -> None:
     with as_one_file(source) as file, progress() as bars:
-        sending = bars.add_task("Uploading", total=file.stat().st_size)
-        job = upload(server, file, given({"project": settings.project}), partial(bars.advance, sending))
-        bars.add_task("Importing", total=None)
+        job = upload(server, file, fields, partial(bars.advance, bars.add_task("Uploading", total=file.stat().st_size)))
+        importing = bars.add_task("Importing", total=None)
         while wait and job["status"] not in ("done", "failed"):
             time.sleep(POLL_SECONDS)
             job = server.get(f"{API}/imports/{job['id']}")
+            bars.update(importing, completed=job["progress"]["done"], total=job["progress"]["total"])
     if job["status"] == "failed":
-        fail({"code": "IMPORT_FAILED", "message": job.get("error") or job["report"].get("error")}, job)
-    succeed(
-        job, lambda _: show_fields({"import": job["id"], "status": job["status"], **job["report"]}), ids=[job["id"]]
-    )
+        fail({"code": "IMPORT_FAILED", "message": job["error"]}, job)
+    warnings = [_with_places(row["message"], row) for row in job["report"].get("warnings", [])]
+    succeed(job, _show_import, warnings=warnings, ids=[job["id"]])
+
+
+def _show_import(job: dict[str, Any]) -> None:
+    say(f"Import {job['id']} of {job['file_name']} is {job['status']}.")
+    counts = [job["report"].get(outcome, {}) for outcome in OUTCOMES]
+    if kinds := list(dict.fromkeys(kind for by_kind in counts for kind, count in by_kind.items() if count)):
+        table(["", *OUTCOMES.values()], ([kind, *(by_kind.get(kind, 0) for by_kind in counts)] for kind in kinds))
+    for row in job["report"].get("reasons", []):
+        say(_with_places(f"Skipped {row['count']:,} of the {row['what']}: {row['reason']}", row))
+
+
+def _with_places(sentence: str, row: dict[str, Any]) -> str:
+    return f"{sentence} ({', '.join(row['places'][:3])})" if row["places"] else sentence
 
 
 def _download(server: Server, path: str, target: BinaryIO, advance: Callable[[int], None]) -> int:
-    lines = 0
+    lines, ending = 0, b""
     with server.open("GET", path, None, {}) as reply:
         if reply.status != 200:
             raise server.failure(reply, reply.read())
@@ -103,6 +126,8 @@ def _download(server: Server, path: str, target: BinaryIO, advance: Callable[[in
                 target.write(block)
             except OSError as error:  # or it would be reported as the server's fault
                 raise ClientError(f"The export cannot be written: {error.strerror}.") from error
-            lines += block.count(b"\n")
+            lines, ending = lines + block.count(b"\n"), (ending + block)[-1_000:]
             advance(len(block))
+    if not LAST_LINE.search(ending):
+        raise ClientError("The export broke off before its last line. Try again.")
     return lines

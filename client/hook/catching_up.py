@@ -43,7 +43,7 @@ def catch_up(project: str | None) -> None:
         if settings.repository:
             report_code_changes(server, settings, settings.repository)
     except Refused as refusal:
-        if refusal.status != 403:  # a key that only reads has nothing to report
+        if refusal.status not in (403, 404):  # a key that only reads, or may not use the project, has no say
             raise
     finally:
         busy.unlink(missing_ok=True)

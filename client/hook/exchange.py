@@ -8,6 +8,7 @@ from typing import Any
 from client.errors import Refused, ServerAway
 from client.hook.catching_up import start_catching_up
 from client.hook.payloads import COMPACTED, END, PROMPT, START, TOUCH, Event, read_event, reply_text
+from client.hook.problems import note_problem
 from client.hook.session_notes import SessionNotes
 from client.repository import Repository
 from client.settings import Settings, load_settings
@@ -16,7 +17,7 @@ from client.spool import UNAUTHORIZED, Spool
 from client.storage import fingerprint, read_state, write_private
 
 ROUTE = "/api/v1/hooks"
-MAX_FILES, MAX_SEEN, MAX_TEXT = 100, 1_000, 100_000
+MAX_FILES, MAX_PATH, MAX_TEXT = 100, 1_000, 100_000
 CUT_MARK = "\n[the rest was too long to keep]"
 SPOOL_SECONDS = 0.3
 # After a timeout, so that a frozen server costs the agent one wait and not one for every file.
@@ -28,11 +29,12 @@ class Exchange:
         self.event = event
         self._settings = settings
         self._spool = Spool(settings.state)
-        self._notes = SessionNotes(settings.state, event.session)
+        self._notes = SessionNotes(settings.state, event.session, event.subagent)
         self._rest = settings.state / "server-silent"
         self._policy = settings.state / "projects" / fingerprint(settings.project)
         self._files = [path for path in _touched_files(event, settings) if path not in self._notes.files][:MAX_FILES]
         self._body = self._describe()
+        self._happened_at = _now()
         self._reply: dict[str, Any] | None = None
         self._refused = False
 
@@ -42,11 +44,7 @@ class Exchange:
         from client.api import Server  # half of the hook's start-up time, so only when it is needed
 
         server = Server(self._settings.url, self._settings.key)
-        wishes = {
-            "answer": self.event.takes_context,
-            "briefing": self.event.kind == START or self._notes.awaits_briefing,
-            "seen": self._notes.seen[-MAX_SEEN:],
-        }
+        wishes = {"answer": self.event.takes_context, "briefing": self._notes.awaits_briefing}
         try:
             try:
                 self._spool.send(server, seconds=SPOOL_SECONDS)
@@ -74,25 +72,27 @@ class Exchange:
         body: dict[str, Any] = {
             "id": os.urandom(8).hex(),
             "event": event.kind,
-            "at": _now(),
             "project": self._settings.project,
             "session": event.session,
             "agent": event.agent,
+            "subagent": event.subagent,
             "text": event.text if len(event.text) <= MAX_TEXT else event.text[: MAX_TEXT - len(CUT_MARK)] + CUT_MARK,
             "files": self._files,
         }
         if repository:
             body["folder"] = repository.relative(".", event.folder)
-            body |= repository.position() if event.kind in (START, PROMPT) else {}
+            body |= repository.position() if event.kind == START or self._notes.awaits_briefing else {}
         return body
 
     def _deliver(self, reply: dict[str, Any]) -> None:
-        if reply["context"]:
-            sys.stdout.write(reply_text(self.event, reply["context"]) + "\n")
-            sys.stdout.flush()
-        if reply["delivered"] or reply["briefed"] or self._files:
-            briefed = {"awaits_briefing": False} if reply["briefed"] else {}
-            self._notes.add(seen=reply["delivered"], files=self._files, **briefed)
+        sys.stdout.write(reply_text(self.event, reply["context"], reply["warnings"]))
+        sys.stdout.flush()
+        if self._files:
+            self._notes.add(files=self._files)
+        if reply["briefed"] and self._notes.awaits_briefing:
+            self._notes.add(awaits_briefing=False)
+        if reply["not_stored"]:
+            note_problem(reply["not_stored"])
         policy = {"captures_prompts": reply["captures_prompts"]}
         if read_state(self._policy) != policy:
             write_private(self._policy, policy)
@@ -109,7 +109,7 @@ class Exchange:
         ):
             return
         identity = fingerprint(body["project"], body["session"], *self._files) if kind == TOUCH else body["id"]
-        self._spool.add(identity, ROUTE, body | {"answer": False})
+        self._spool.add(identity, ROUTE, body | {"happened_at": self._happened_at})
 
 
 def prepare_exchange(raw: bytes, agent: str, project: str | None) -> Exchange | None:
@@ -133,7 +133,7 @@ def _touched_files(event: Event, settings: Settings) -> list[str]:
     """Only files of the repository: other paths mean nothing to a teammate, and may be private."""
     repository = settings.repository or Repository(event.folder.resolve(), "", "")
     inside = filter(None, (repository.relative(path, event.folder) for path in event.paths))
-    return [path for path in inside if not os.path.isdir(repository.root / path)]  # noqa: PTH112 (never raises)
+    return [path for path in inside if len(path) <= MAX_PATH and not os.path.isdir(repository.root / path)]  # noqa: PTH112 (never raises)
 
 
 def _now() -> str:

@@ -35,6 +35,7 @@ class Event(NamedTuple):
     """As the agent spells it; the reply must repeat it."""
     agent: str
     session: str
+    subagent: str
     folder: Path
     text: str
     """The prompt, or the summary of a compaction."""
@@ -60,13 +61,21 @@ def read_event(raw: bytes, agent: str) -> Event | None:
     text = _text(payload, "prompt" if kind == PROMPT else "compact_summary")
     if text.startswith("<hook_context>"):  # Gemini CLI puts our briefing before a prompt given on its command line
         text = text.rpartition("</hook_context>")[2].lstrip()
-    return Event(kind, name, _sender(payload, agent), session, folder, text, paths)
+    return Event(kind, name, _sender(payload, agent), session, _text(payload, "agent_id"), folder, text, paths)
 
 
-def reply_text(event: Event, context: str) -> str:
-    if event.agent == "cursor":
-        return json.dumps({"additional_context": context} | ({"continue": True} if event.kind == PROMPT else {}))
-    return json.dumps({"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": context}})
+def reply_text(event: Event, context: str, warnings: list[str]) -> str:
+    """`context` is for the model, and `warnings` for the person. With neither, there is nothing to print."""
+    reply: dict[str, Any] = {}
+    if event.agent == "cursor":  # it shows a hook's message only when the hook blocks
+        if context:
+            reply = {"additional_context": context} | ({"continue": True} if event.kind == PROMPT else {})
+    else:
+        if context:
+            reply["hookSpecificOutput"] = {"hookEventName": event.name, "additionalContext": context}
+        if warnings and event.kind != END:
+            reply["systemMessage"] = f"Cairn: {' '.join(warnings)}"
+    return json.dumps(reply) + "\n" if reply else ""
 
 
 def _sender(payload: dict[str, Any], configured: str) -> str:

@@ -4,11 +4,9 @@ import os
 import sys
 import threading
 import time
-from contextlib import suppress
-from pathlib import Path
 from typing import NoReturn
 
-from client.storage import state_folder, write_private
+from client.hook.problems import note_problem
 
 # Each is well inside the timeout that `cairn connect` configures. Claude Code allows a session's end 1.5 s.
 SECONDS, SECONDS_AT_START, SECONDS_AT_END = 2.0, 3.0, 1.0
@@ -28,16 +26,6 @@ def run_hook(arguments: list[str]) -> NoReturn:
     except BaseException as error:
         note_problem(error)
     os._exit(0)  # a thread may still be stuck in a name lookup or on a pipe
-
-
-def problem_path() -> Path:
-    return state_folder() / "hook-problem.json"
-
-
-def note_problem(error: BaseException) -> None:
-    """A hook says nothing to the agent about its troubles; `cairn doctor` shows the latest."""
-    with suppress(OSError, RuntimeError):
-        write_private(problem_path(), {"at": time.time(), "problem": str(error) or type(error).__name__})
 
 
 def _answer(agent: str, project: str | None) -> None:

@@ -1,7 +1,4 @@
-"""What this machine remembers between one session's hooks.
-
-The server records deliveries too, but after its reply and not for a key that cannot write; this covers both gaps.
-"""
+"""What this machine remembers between one session's hooks: the files that were answered, and an owed briefing."""
 
 import json
 import os
@@ -17,13 +14,11 @@ KEPT_SECONDS = 14 * 24 * 3600
 class SessionNotes:
     """A line is appended for each answer, so that hooks running side by side lose none of each other's."""
 
-    def __init__(self, state: Path, session: str) -> None:
-        self._path = state / "sessions" / fingerprint(session)
-        self.seen: list[int] = []
+    def __init__(self, state: Path, session: str, subagent: str) -> None:
+        self._path = state / "sessions" / fingerprint(session, subagent)
         self.files: set[str] = set()
         self.awaits_briefing = False
         for line in self._lines():
-            self.seen += line.get("seen", [])
             self.files.update(line.get("files", []))
             self.awaits_briefing = line.get("awaits_briefing", self.awaits_briefing)
 

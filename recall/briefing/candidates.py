@@ -8,6 +8,7 @@ from django.db.models.functions import Coalesce, Lower, RowNumber
 from django.db.models.lookups import In
 
 from accounts.actor import Actor
+from memory.code_changes import FROM_GIT
 from memory.models import Observation
 from memory.models.tallies import Tally
 from memory.text.summaries import SUMMARY_TYPE
@@ -34,7 +35,7 @@ def with_sections(rows: QuerySet[Observation]) -> QuerySet[Observation]:
     section = Case(
         When(pinned_at__isnull=False, then=Value(Section.PINNED.value)),
         # Nobody on the team chose to say these, and there may be thousands.
-        When(Q(author=None) | Q(tool_name="git"), then=None),
+        When(Q(author=None) | Q(tool_name=FROM_GIT), then=None),
         When(attributes__status__in=ENDED_STATUSES, then=None),
         When(type=SUMMARY_TYPE, then=Value(Section.SUMMARIES.value)),
         When(type__iexact="task", then=Value(Section.TASKS.value)),

@@ -1,10 +1,8 @@
 """From a project's candidates to each section's memories, in the order in which they deserve a place."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-
-from django.db.models.functions import Left
 
 from accounts.actor import Actor
 from memory.models import Observation, Session
@@ -20,7 +18,6 @@ MOST_SHOWN = {
     Section.OTHERS: 6,
 }
 SESSIONS_CONSIDERED = 30
-TEXT_READ = 2_000
 HERE, ANYWHERE, ELSEWHERE = range(3)
 
 
@@ -28,46 +25,42 @@ HERE, ANYWHERE, ELSEWHERE = range(3)
 class Item:
     # An observation's id, or a session's.
     id: int | str
-    # With the start of its text as `text`. None for an item that is only named among those left out.
+    # None for an item that can only be named among those left out.
     row: Observation | Session | None = None
-    text: str = ""
 
 
-def choose_items(actor: Actor, project_id: int | None, folder: str) -> dict[Section, list[Item]]:
+def choose_items(
+    actor: Actor, project_id: int | None, folder: str, *, without: Collection[int] = ()
+) -> dict[Section, list[Item]]:
     """`folder` is the working folder, from the repository's root. Without a project there are only conventions."""
     project_ids = {pk for pk in (project_id, actor.shared_project_id) if pk}
     visible = visible_observations(actor, project_ids)
-    candidates = with_sections(visible.filter(pk__in=candidate_ids(actor, project_ids)))
-    ranked: dict[Section, list[tuple[int, float, int | Session]]] = {section: [] for section in Section}
+    candidates = with_sections(visible.filter(pk__in=candidate_ids(actor, project_ids)).exclude(pk__in=without))
+    ranked: dict[Section, list[tuple[int, float, Item]]] = {section: [] for section in Section}
 
-    def rank(section: Section, paths: Sequence[str], at: datetime, item: int | Session) -> None:
+    def rank(section: Section, paths: Sequence[str], at: datetime, item: Item) -> None:
         ranked[section].append((nearness(folder, paths), -at.timestamp(), item))
 
     columns = ("pk", "section", "project_id", "files", "session__directory", "updated_at")
     for pk, name, project, files, directory, at in candidates.values_list(*columns).order_by("-pk"):
         section = Section(name)
         if project == project_id or section is Section.PINNED:
-            rank(section, files or [directory], at, pk)
+            rank(section, files or [directory], at, Item(pk))
         elif section in (Section.DECISIONS, Section.OTHERS):
-            rank(Section.CONVENTIONS, [], at, pk)
+            rank(Section.CONVENTIONS, [], at, Item(pk))
     for session in _summarised_sessions(actor, project_id):
-        rank(Section.SUMMARIES, [session.directory], session.last_active_at, session)
+        rank(Section.SUMMARIES, [session.directory], session.last_active_at, Item(session.log_id, session))
     # Only so that a young project, with nothing pinned or decided yet, does not start from nothing.
     if any(ranked[section] for section in (Section.PINNED, Section.SUMMARIES, Section.TASKS, Section.DECISIONS)):
         ranked[Section.OTHERS] = []
 
-    ordered = {
-        section: [item for *_, item in sorted(rows, key=lambda row: row[:2])] for section, rows in ranked.items()
-    }
-    wanted = [
-        item for section, items in ordered.items() for item in items[: MOST_SHOWN[section]] if isinstance(item, int)
-    ]
-    rows = visible.filter(pk__in=wanted).defer("content", "metadata").annotate(start=Left("content", TEXT_READ))
-    read = {row.pk: Item(row.pk, row, row.start) for row in rows}
+    ordered = {name: [item for *_, item in sorted(rows, key=lambda row: row[:2])] for name, rows in ranked.items()}
+    wanted = [item.id for section, items in ordered.items() for item in items[: MOST_SHOWN[section]] if not item.row]
+    rows = visible.defer("metadata").in_bulk(wanted)
     return {
         section: [
-            read.get(item, Item(item)) if isinstance(item, int) else Item(item.log_id, item, item.summary[:TEXT_READ])
-            for item in items
+            Item(item.id, (item.row or rows.get(item.id)) if place < MOST_SHOWN[section] else None)
+            for place, item in enumerate(items)
         ]
         for section, items in ordered.items()
     }

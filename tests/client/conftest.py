@@ -1,7 +1,9 @@
 import socket
+from functools import partial
 
 import pytest
 
+from tests.client.lines import Line
 from tests.client.machines import Machine
 
 
@@ -27,3 +29,16 @@ def closed_url():
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         yield f"http://127.0.0.1:{reserved.getsockname()[1]}"
+
+
+@pytest.fixture
+def cairn(machine, shop, acme):
+    """The command, in the shop's repository and logged in as acme's owner."""
+    machine.log_in(acme)
+    return partial(machine.cairn, shop)
+
+
+@pytest.fixture
+def line(server):
+    with Line(server) as line:
+        yield line

@@ -5,7 +5,6 @@ import io
 import json
 import os
 import subprocess
-import time
 from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
@@ -101,14 +100,9 @@ class Machine:
         assert (result.code, result.err) == (0, "")
         return json.loads(result.out) if result.out else None
 
+    def log_in(self, caller, url=None):
+        result = self.cairn(self.home, "login", url or caller.url, "--key", "-", stdin=f"{caller.key}\r\n".encode())
+        assert result.code == 0, result.err
+
     def spooled(self):
         return sorted(self.home.glob(".local/state/cairn/*/spool/[0-9]*"))
-
-
-def eventually(check, seconds=20):
-    """For what a detached process does."""
-    stop = time.monotonic() + seconds
-    while not (result := check()):
-        assert time.monotonic() < stop, "it never happened"
-        time.sleep(0.05)
-    return result

@@ -1,0 +1,99 @@
+"""The few strong memories that a prompt or a newly touched file calls for, or nothing."""
+
+from collections.abc import Collection, Sequence
+from pathlib import PurePosixPath
+
+from django.db.models import Q
+from memory.code_changes import FROM_GIT
+
+from accounts.actor import Actor
+from memory.listing import Filters
+from memory.text.cleaning import cut
+from recall.briefing.layout import DATA_NOTE, Told, shortened, size_of
+from recall.quoting import one_line, quote_observation
+from recall.search.request import BALANCED, FAST, SearchRequest
+from recall.search.results import Hit
+from recall.search.searching import search
+
+MOST = 3
+CONSIDERED = 10
+FOLDERS_UP = 8
+TEXT_LENGTH = 700
+BUDGET_BYTES = 4_000
+# The start of a long prompt says what is wanted; the rest is usually pasted logs or code.
+QUERY_LENGTH = 2_000
+ACKNOWLEDGEMENTS = frozenset(
+    {
+        "continue",
+        "do it",
+        "done",
+        "go",
+        "go ahead",
+        "go on",
+        "next",
+        "ok",
+        "okay",
+        "proceed",
+        "thank you",
+        "thanks",
+        "yes",
+    }
+)
+
+
+class _WrittenByTheTeam(Filters):
+    """A file that changes often has more commits than any search returns, and they would hide what people noted."""
+
+    def as_q(self, actor: Actor) -> Q:
+        return super().as_q(actor) & (~Q(tool_name=FROM_GIT) | Q(pinned_at__isnull=False))
+
+
+def for_prompt(actor: Actor, project_id: int, prompt: str, seen: Collection[int]) -> Told:
+    if not prompt or prompt.lower().rstrip(".! ") in ACKNOWLEDGEMENTS:
+        return Told("", [])
+    # What was seen takes part in the ranking: without it, the best of the rest would pass for a strong match.
+    # A fixed mode never escalates to a deep search, which would keep the prompt for a worker.
+    request = SearchRequest(
+        project=actor.projects[project_id],
+        query=prompt[:QUERY_LENGTH],
+        limit=CONSIDERED,
+        strong_only=True,
+        retrieval_mode=BALANCED,
+    )
+    hits = [hit for hit in search(actor, request).hits if hit.observation.pk not in seen]
+    return _tell("The team's memory in Cairn holds this, which may bear on the prompt.", hits)
+
+
+def for_files(actor: Actor, project_id: int, files: Sequence[str], seen: Collection[int]) -> Told:
+    """Memories about the files or their folders; failing those, one commit that explains itself."""
+
+    def about(paths: Sequence[str], filters: Filters) -> list[Hit]:
+        request = SearchRequest(
+            project=actor.projects[project_id],
+            near_files=paths,
+            filters=filters,
+            exclude_ids=seen,
+            limit=CONSIDERED,
+            retrieval_mode=FAST,
+        )
+        # A personal memory follows its owner into every project, where the same path is another file.
+        here = (project_id, actor.shared_project_id)
+        return [hit for hit in search(actor, request).hits if hit.observation.project_id in here]
+
+    folders = {str(folder) for file in files for folder in PurePosixPath(file).parents[:-1][:FOLDERS_UP]}
+    hits = about([*files, *sorted(folders)], _WrittenByTheTeam())
+    hits.sort(key=lambda hit: set(files).isdisjoint(hit.observation.files))
+    if not hits:
+        hits = [hit for hit in about(files, Filters()) if "\n\n" in hit.observation.content][:1]
+    return _tell(f"The team's memory in Cairn holds this about {cut(one_line(', '.join(files)), 200)}.", hits)
+
+
+def _tell(opening: str, hits: list[Hit]) -> Told:
+    parts, rows = [f"{opening} {DATA_NOTE}"], []
+    for hit in [hit for hit in hits if not hit.observation.replaced_by_id][:MOST]:
+        passage = hit.snippet(TEXT_LENGTH)
+        block = quote_observation(hit.observation, shortened(passage, TEXT_LENGTH), passage)
+        if size_of("\n".join([*parts, block])) <= BUDGET_BYTES:
+            parts.append(block)
+            rows.append(hit.observation)
+    return Told("\n".join(parts) if rows else "", rows)

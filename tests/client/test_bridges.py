@@ -1,0 +1,119 @@
+import asyncio
+import json
+import threading
+from http.client import HTTPConnection
+
+import pytest
+from mcp import Client
+from mcp.client.stdio import StdioServerParameters, stdio_client
+
+from client.bridges import engram
+from client.settings import load_settings
+from tests.client.lines import DOWN, LOSES_REPLIES, UP
+from tests.installation import eventually
+from tests.tenants import ok
+
+
+@pytest.mark.parametrize("mode", ["legacy", "auto"])
+def test_the_official_client_works_through_what_connect_wrote(machine, shop, cairn, acme, mode):
+    cairn("connect", "claude-code")
+    entry = json.loads((shop / ".mcp.json").read_text())["mcpServers"]["cairn"]
+    command = StdioServerParameters(command=entry["command"], args=entry["args"], env=machine.environment, cwd=shop)
+
+    async def converse():
+        async with Client(stdio_client(command), mode=mode) as client:
+            assert "mem_save" in [tool.name for tool in (await client.list_tools()).tools]
+            arguments = {"title": "Tax", "content": "Round half up. 語", "files": [str(shop / "src/cart/tax_rules.py")]}
+            assert not (await client.call_tool("mem_save", arguments)).is_error
+            assert "Round half up. 語" in (await client.call_tool("mem_context", {})).content[0].text
+
+    asyncio.run(converse())
+
+    (saved,) = acme.listed()
+    assert (saved["files"], saved["branch"]) == (["src/cart/tax_rules.py"], "main")
+
+
+def test_every_request_gets_an_answer_even_with_the_server_away(machine, shop, closed_url):
+    machine.environment |= {"CAIRN_URL": closed_url, "CAIRN_KEY": "cairn_not_a_real_key"}
+    lines = [
+        b"not json",
+        b"[]",
+        b"",
+        b'{"jsonrpc": "2.0", "method": "notifications/initialized"}',
+        b'{"jsonrpc": "2.0", "id": 7, "method": "tools/call", "params": {"name": "a\\r\\nb", "arguments": 1}}',
+    ]
+
+    answers = [json.loads(line) for line in machine.cairn(shop, "mcp", stdin=b"\r\n".join(lines)).out.splitlines()]
+
+    assert [(answer["id"], answer["error"]["code"]) for answer in answers] == [
+        (None, -32700),
+        (None, -32600),
+        (7, -32000),
+    ]
+    assert "cannot be reached" in answers[2]["error"]["message"]
+
+
+@pytest.fixture
+def bridge(machine, shop, acme, line, monkeypatch):
+    """Calls the bridge as engram's hooks do: with no key."""
+    monkeypatch.setattr(engram, "RETRY_SECONDS", 0.05)
+    machine.log_in(acme, line.url)
+
+    def call(method, path, body=None, **headers):
+        connection = HTTPConnection(*listener.server_address)
+        connection.request(method, path, None if body is None else json.dumps(body, indent=1), headers)
+        reply = connection.getresponse()
+        return reply.status, json.load(reply)
+
+    with engram.EngramBridge(load_settings(folder=shop), 0) as listener:
+        assert listener.server_address[0] == "127.0.0.1"
+        threading.Thread(target=listener.serve_forever, args=(0.02,), daemon=True).start()
+        yield call
+        listener.shutdown()
+
+
+def test_engrams_hooks_work_unchanged(bridge, acme):
+    assert bridge("GET", "/health")[1]["service"] == "engram"
+    assert bridge("POST", "/sessions", {"id": "a/1", "project": "shop"}) == (201, {"id": "a/1", "status": "created"})
+    saved = {"session_id": "a/1", "project": "shop", "title": "VPN", "content": "Deploys need the VPN."}
+    assert bridge("POST", "/observations", saved)[0] == 201
+    assert "Deploys need the VPN." in bridge("GET", "/context?project=shop")[1]["context"]
+    assert bridge("POST", "/sessions/a/1/end", {}) == (200, {"id": "a/1", "status": "completed"})
+    assert bridge("GET", "/observations/999999999")[0] == 404
+    assert [row["title"] for row in bridge("GET", "/export")[1]["observations"]] == ["VPN"]
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Origin": "https://evil.example.test"},
+        {"Origin": "null"},
+        {"Sec-Fetch-Site": "none"},
+        {"Host": "evil.example.test"},
+    ],
+    ids=str,
+)
+def test_a_browser_is_refused(bridge, acme, headers):
+    session = {"id": "s", "project": "shop"}
+
+    assert bridge("POST", "/sessions", session, **headers)[0] == 403
+    assert ok(acme.get("/status"))["sessions"] == 0
+    assert bridge("POST", "/sessions", session, **{"Sec-Fetch-Mode": "cors"})[0] == 201
+
+
+def test_the_bridge_leads_nowhere_but_to_engrams_routes(bridge):
+    for path in ("/../../api/v1/keys", "/%2e%2e/%2E%2E/api/v1/keys"):
+        assert bridge("GET", path)[0] == 400
+
+
+def test_the_hooks_writes_wait_out_an_outage_and_arrive_once(bridge, machine, acme, line):
+    bridge("POST", "/sessions", {"id": "s", "project": "shop"})
+    for line.state in (DOWN, LOSES_REPLIES):
+        prompt = {"session_id": "s", "project": "shop", "content": f"While the line {line.state}"}
+        assert bridge("POST", "/prompts", prompt) == (202, {"status": "queued"})
+    assert bridge("GET", "/health")[0] == 200
+    assert bridge("GET", "/context")[0] == 503
+
+    line.state = UP
+    eventually(lambda: not machine.spooled())
+    assert ok(acme.get("/status"))["prompts"] == 2
