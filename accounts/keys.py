@@ -12,7 +12,7 @@ from accounts.actor import SCOPES, Actor
 from accounts.agents import ensure_agent
 from accounts.errors import Conflict, Forbidden, Invalid, NotFound
 from accounts.key_format import digest_of, hint_of, new_secret
-from accounts.models import ApiKey, KeyProject, Organization
+from accounts.models import ApiKey, Consent, KeyProject, Organization
 from accounts.projects.creating import project_for_write
 from accounts.projects.lookup import find_project_id, project_id_of
 
@@ -50,7 +50,8 @@ def create_key(
     is_grant: bool = False,
 ) -> tuple[ApiKey, str]:
     """Returns the key and its secret, which is not stored. Without `projects` it has those of its maker."""
-    _require_key_rights(actor)
+    if not _spend_grant(actor):
+        _require_key_rights(actor)
     service = service or actor.member_id is None
     if service:
         actor.require("admin")
@@ -81,7 +82,9 @@ def create_key(
         KeyProject(organization_id=actor.organization_id, key=key, project_id=project_id) for project_id in project_ids
     )
     names = sorted(actor.projects[project_id] for project_id in project_ids)
-    audit.record(actor, "key.created", key.pk, name=name, scopes=key.scopes, projects=names, service=service)
+    audit.record(
+        actor, "key.created", key.pk, name=name, scopes=key.scopes, projects=names, service=service, grant=is_grant
+    )
     return key, secret
 
 
@@ -142,6 +145,18 @@ def _require_key_rights(actor: Actor) -> None:
     """A viewer manages their own read keys in the console, but a read-only key changes nothing."""
     if actor.key_id is not None and not actor.can("admin"):
         actor.require("write")
+        # A key made by a client would outlive the revocation of its grant.
+        if Consent.objects.filter(key_id=actor.key_id).exists():
+            raise Forbidden("A client that signed in through the browser cannot manage keys. Use the console.")
+
+
+def _spend_grant(actor: Actor) -> bool:
+    """A grant that was approved for making a key ends as it makes one."""
+    if actor.key_id is None:
+        return False
+    grant = ApiKey.objects.filter(pk=actor.key_id, revoked_at=None)
+    tradable = Consent.objects.filter(key_id=actor.key_id, may_make_key=True).values("key_id")
+    return bool(grant.filter(pk__in=tradable).update(revoked_at=timezone.now()))
 
 
 def _project_for_key(actor: Actor, name: str) -> int:

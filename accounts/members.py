@@ -7,7 +7,8 @@ from django.utils import timezone
 from accounts import audit
 from accounts.actor import Actor
 from accounts.errors import Conflict, Forbidden, Invalid, NotFound
-from accounts.models import ApiKey, Membership, Organization, ProjectMember, Role, User
+from accounts.models import ApiKey, Invitation, Membership, Organization, ProjectMember, Role, User
+from accounts.people import end_sign_ins, memberships_of
 from accounts.projects.lookup import project_id_of
 
 
@@ -35,17 +36,29 @@ def member_ids_of(actor: Actor, emails: list[str]) -> list[int]:
 
 @transaction.atomic
 def add_member(actor: Actor, *, email: str, role: str = Role.MEMBER, projects: list[str] | None = None) -> Membership:
+    """Give the membership to whoever proves the address, now or later."""
+    require_may_give(actor, role)
+    return add_user(actor, User.objects.for_email(email), role=role, projects=projects)
+
+
+@transaction.atomic
+def add_user(actor: Actor, user: User, *, role: str, projects: list[str] | None = None) -> Membership:
     """A former member comes back under the same row, with their memories but none of their old keys."""
-    _begin_change(actor, role)
-    user = User.objects.for_email(email)
-    if _current(actor).filter(user=user).exists():
-        raise Conflict(f"{user.email} is already a member. Change their role instead.")
+    check_may_add(actor, user.email, role)
     member, _ = Membership.objects.update_or_create(
         organization_id=actor.organization_id, user=user, defaults={"role": role, "removed_at": None}
     )
     _list_in_projects(actor, member, projects or [])
+    Invitation.objects.filter(organization_id=actor.organization_id, email=user.email).delete()
     audit.record(actor, "member.added", user.email, role=role, projects=projects or [])
     return member
+
+
+def check_may_add(actor: Actor, email: str, role: str) -> None:
+    """Call it in a transaction: the answer holds until that ends."""
+    _begin_change(actor, role)
+    if _current(actor).filter(user__email=email).exists():
+        raise Conflict(f"{email} is already a member. Change their role instead.")
 
 
 @transaction.atomic
@@ -70,13 +83,34 @@ def remove_member(actor: Actor, member_id: int) -> list[ApiKey]:
     """End a member's access at once. Returns the service keys that they made, which go on working."""
     _begin_change(actor, None)
     member = get_member(actor, member_id)
-    _check_may_step_down(actor, member)
-    member.removed_at = timezone.now()
-    member.save(update_fields=["removed_at"])
-    member.keys.filter(revoked_at=None).update(revoked_at=member.removed_at)
-    member.listed.all().delete()
-    audit.record(actor, "member.removed", member.user.email)
+    _end_membership(actor, member, "member.removed")
     return list(member.created_keys.filter(member=None, revoked_at=None).prefetch_related("projects"))
+
+
+@transaction.atomic
+def leave(actor: Actor) -> None:
+    """Anyone can be added without being asked, so anyone can go."""
+    if actor.key_id is not None or actor.member_id is None:
+        raise Forbidden("A key cannot end its member's membership. Leave in the console.")
+    lock_members(actor.organization_id)
+    _end_membership(actor, _current(actor).get(pk=actor.member_id), "member.left")
+
+
+def require_may_give(actor: Actor, role: str | None) -> None:
+    actor.require_whole_organization()
+    if role == Role.OWNER:
+        require_owner(actor)
+
+
+def require_owner(actor: Actor, refusal: str = "Only an owner can add, change or remove an owner.") -> None:
+    is_operator = actor.member_id is None and actor.key_id is None
+    if actor.role != Role.OWNER and not is_operator:
+        raise Forbidden(refusal)
+
+
+def lock_members(organization_id: int) -> Organization:
+    """Without the lock, two owners could each remove the other."""
+    return Organization.objects.select_for_update(no_key=True).get(pk=organization_id)
 
 
 def _current(actor: Actor) -> QuerySet[Membership]:
@@ -84,22 +118,26 @@ def _current(actor: Actor) -> QuerySet[Membership]:
 
 
 def _begin_change(actor: Actor, new_role: str | None) -> None:
-    actor.require_whole_organization()
-    if new_role == Role.OWNER:
-        _require_owner(actor)
-    # Without the lock, two owners could each remove the other.
-    Organization.objects.select_for_update(no_key=True).get(pk=actor.organization_id)
+    require_may_give(actor, new_role)
+    lock_members(actor.organization_id)
 
 
-def _require_owner(actor: Actor) -> None:
-    is_operator = actor.member_id is None and actor.key_id is None
-    if actor.role != Role.OWNER and not is_operator:
-        raise Forbidden("Only an owner can add, change or remove an owner.")
+def _end_membership(actor: Actor, member: Membership, action: str) -> None:
+    _check_may_step_down(actor, member)
+    member.removed_at = timezone.now()
+    member.save(update_fields=["removed_at"])
+    member.keys.filter(revoked_at=None).update(revoked_at=member.removed_at)
+    member.listed.all().delete()
+    Invitation.objects.filter(organization_id=actor.organization_id, inviter=member).delete()
+    # Every page checks the membership. One organisation's admin must not sign a person out of their others.
+    if not memberships_of(member.user).exists():
+        end_sign_ins(member.user)
+    audit.record(actor, action, member.user.email)
 
 
 def _check_may_step_down(actor: Actor, member: Membership) -> None:
     if member.role == Role.OWNER:
-        _require_owner(actor)
+        require_owner(actor)
         if not _current(actor).filter(role=Role.OWNER).exclude(pk=member.pk).exists():
             raise Conflict("An organisation always keeps an owner. Make another member an owner first.")
 

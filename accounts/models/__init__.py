@@ -1,4 +1,6 @@
+from accounts.models.admission import Domain, Invitation, SignInPolicy
 from accounts.models.audit import AuditEvent
+from accounts.models.grants import Consent
 from accounts.models.keys import Agent, ApiKey, KeyProject
 from accounts.models.organizations import Membership, Organization, Role
 from accounts.models.projects import Project, ProjectAlias, ProjectMember
@@ -8,6 +10,9 @@ __all__ = [
     "Agent",
     "ApiKey",
     "AuditEvent",
+    "Consent",
+    "Domain",
+    "Invitation",
     "KeyProject",
     "Membership",
     "Organization",
@@ -15,5 +20,6 @@ __all__ = [
     "ProjectAlias",
     "ProjectMember",
     "Role",
+    "SignInPolicy",
     "User",
 ]

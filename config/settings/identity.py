@@ -1,21 +1,133 @@
 """Sign-in for people, and OAuth for MCP clients."""
 
+import re
+from typing import Any
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+
+_env = environ.Env()
+
+
+def _choice(name: str, *choices: str) -> str:
+    """The first choice is the default."""
+    value: str = _env.str(name, "").strip().lower() or choices[0]
+    if value not in choices:
+        raise ImproperlyConfigured(f"Set {name} to one of: {', '.join(choices)}.")
+    return value
+
+
+def _words(name: str) -> list[str]:
+    return list(_env.str(name, "").lower().replace(",", " ").split())
+
+
+def _provider(provider_id: str, is_alone: bool) -> dict[str, Any]:
+    if not re.fullmatch(r"[a-z0-9_]+", provider_id):
+        raise ImproperlyConfigured(f"CAIRN_OIDC_PROVIDERS: use only letters, digits and _ in '{provider_id}'.")
+    prefix = f"CAIRN_OIDC_{provider_id.upper()}"
+    domains = _words(f"{prefix}_DOMAINS")
+    if not domains and not is_alone:
+        # Otherwise whoever runs one provider could sign in as the people of another.
+        raise ImproperlyConfigured(f"Set {prefix}_DOMAINS to the domains that this provider speaks for, or to *.")
+    return {
+        "provider_id": provider_id,
+        "name": _env.str(f"{prefix}_NAME", "") or provider_id.title(),
+        "client_id": _env.str(f"{prefix}_CLIENT_ID"),
+        "secret": _env.str(f"{prefix}_CLIENT_SECRET"),
+        "settings": {
+            "server_url": _env.str(f"{prefix}_URL").rstrip("/"),
+            "oauth_pkce_enabled": True,
+            "domains": domains or ["*"],
+        },
+    }
+
+
 IDENTITY_APPS = [
+    "console.people",
+    "gateway.oauth",
     "allauth",
     "allauth.account",
     "allauth.mfa",
     "allauth.socialaccount",
     "allauth.socialaccount.providers.openid_connect",
+    "oauth2_provider",
 ]
 IDENTITY_MIDDLEWARE = ["allauth.account.middleware.AccountMiddleware"]
 
+SIGNUP_IS_OPEN = _choice("CAIRN_SIGNUP", "invitation", "open") == "open"
+
+SENDS_MAIL = bool(_env.str("CAIRN_EMAIL_URL", ""))
+if SENDS_MAIL:
+    globals().update(_env.email_url("CAIRN_EMAIL_URL"))
+    DEFAULT_FROM_EMAIL = _env.str("CAIRN_EMAIL_FROM")
+EMAIL_TIMEOUT = 10
+
+# The cache holds the counts of sign-in attempts. In Postgres, every process shares them, with or without Redis.
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.db.DatabaseCache",
+        "LOCATION": "cairn_cache",
+        "OPTIONS": {"MAX_ENTRIES": 100_000},
+    }
+}
+
 AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+PASSWORD_RESET_TIMEOUT = 24 * 3600
 LOGIN_URL = "account_login"
 LOGIN_REDIRECT_URL = "/"
-ACCOUNT_LOGOUT_REDIRECT_URL = "account_login"
+
+ACCOUNT_ADAPTER = "console.people.adapters.AccountAdapter"
 ACCOUNT_USER_MODEL_USERNAME_FIELD = None
 ACCOUNT_LOGIN_METHODS = {"email"}
 ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
-ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_EMAIL_VERIFICATION = "none"  # accounts.people decides who owns an address
+ACCOUNT_EMAIL_SUBJECT_PREFIX = ""
+ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
+ACCOUNT_LOGIN_ON_PASSWORD_RESET = True
+ACCOUNT_LOGOUT_REDIRECT_URL = "account_login"
 ACCOUNT_SESSION_REMEMBER = True
-ACCOUNT_ADAPTER = "console.people.adapters.AccountAdapter"
+ACCOUNT_RATE_LIMITS = {"signup": "20/m/ip", "signup_mail": "3/h/key", "oauth_client": "120/m/ip"}
+
+MFA_ALLOW_UNVERIFIED_EMAIL = True
+MFA_TOTP_ISSUER = "Cairn"
+MFA_TOTP_TOLERANCE = 1
+
+_provider_ids = _words("CAIRN_OIDC_PROVIDERS")
+SOCIALACCOUNT_PROVIDERS = {
+    "openid_connect": {"APPS": [_provider(each, len(_provider_ids) == 1) for each in _provider_ids]}
+}
+
+OAUTH2_PROVIDER = {
+    "OAUTH2_VALIDATOR_CLASS": "gateway.oauth.validator.Validator",
+    "SCOPES": {"read": "Read memories", "write": "Save and change memories"},
+    "ACCESS_TOKEN_EXPIRE_SECONDS": 3600,
+    "REFRESH_TOKEN_EXPIRE_SECONDS": 90 * 24 * 3600,
+    "REFRESH_TOKEN_REUSE_PROTECTION": True,
+    "ALLOWED_REDIRECT_URI_SCHEMES": ["https", "http", "cursor", "vscode", "vscode-insiders"],
+    "ALLOW_LOCALHOST_LOOPBACK": True,
+    "DCR_ENABLED": True,
+    "DCR_REGISTRATION_PERMISSION_CLASSES": ["oauth2_provider.dcr.AllowAllDCRPermission"],
+    "CIMD_ENABLED": _choice("CAIRN_CLIENT_DOCUMENTS", "on", "off") == "on",
+    "CIMD_METADATA_FETCHER": "gateway.oauth.clients.DocumentFetcher",
+    # A fetch holds one of the process's few request threads.
+    "CIMD_MAX_CONCURRENT_FETCHES": 2,
+    "OAUTH2_RESPONSE_TYPES_SUPPORTED": ["code"],
+    "OAUTH2_GRANT_TYPES_SUPPORTED": ["authorization_code", "refresh_token"],
+    "OAUTH2_TOKEN_ENDPOINT_AUTH_METHODS_SUPPORTED": ["none", "client_secret_post", "client_secret_basic"],
+    "OAUTH2_PROTECTED_RESOURCE_NAME": "Cairn",
+    "OIDC_ISS_ENDPOINT": _env.str("CAIRN_PUBLIC_URL", "http://127.0.0.1:8600").rstrip("/"),
+    "COMPLIANT_BCP_RFC9700_IMPLICIT_GRANT": True,
+    "COMPLIANT_BCP_RFC9700_PASSWORD_GRANT": True,
+    "COMPLIANT_BCP_RFC9700_PKCE_METHOD": True,
+    "COMPLIANT_BCP_RFC9700_ACCESS_TOKEN_TRANSPORT": True,
+    "COMPLIANT_BCP_RFC9700_AUTHZ_RESPONSE_ISS": True,
+    "COMPLIANT_BCP_RFC9700_TOKEN_STORAGE": True,
+}
+
+SILENCED_SYSTEM_CHECKS = [
+    "oauth2_provider.W008",  # http redirects: gateway.oauth.clients allows them to loopback only
+]

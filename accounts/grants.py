@@ -1,0 +1,80 @@
+"""OAuth grants. A grant is a key whose secret nobody was shown; its tokens reach the same Actor as a key would."""
+
+from collections.abc import Sequence
+from urllib.parse import urlsplit
+from uuid import UUID
+
+from django.conf import settings
+from django.db import connection, transaction
+from django.http.request import validate_host
+from django.utils import timezone
+from oauth2_provider.models import RefreshToken
+
+from accounts import audit
+from accounts.actor import Actor
+from accounts.authentication import system_actor
+from accounts.key_format import digest_of
+from accounts.keys import create_key
+from accounts.models import ApiKey, Consent
+
+# Not advertised, since MCP clients ask for every scope that they are told of.
+KEY_SCOPE = "keys"
+
+
+@transaction.atomic
+def create_grant(
+    actor: Actor, *, client_id: str, name: str, writes: bool, projects: Sequence[str], may_make_key: bool = False
+) -> Consent:
+    scopes = ["read", "write"] if writes else ["read"]
+    key, _ = create_key(actor, name=name, scopes=scopes, projects=projects, is_grant=True)
+    return Consent.objects.create(
+        organization_id=actor.organization_id, key=key, client_id=client_id, may_make_key=may_make_key
+    )
+
+
+def grant_id_of(access_token: str) -> int | None:
+    with connection.cursor() as cursor:
+        cursor.execute(
+            """SELECT c.key_id FROM oauth2_provider_accesstoken a
+               JOIN oauth2_provider_refreshtoken r ON r.access_token_id = a.id
+               JOIN accounts_consent c ON c.token_family = r.token_family
+               WHERE a.token_checksum = %s AND a.expires > now()""",
+            [digest_of(access_token)],
+        )
+        row = cursor.fetchone()
+    return row[0] if row else None
+
+
+@transaction.atomic
+def end_if_tokenless(token_family: UUID, reason: str) -> None:
+    """A grant whose tokens were revoked can never be used again, so it should not be listed as working."""
+    if RefreshToken.objects.filter(token_family=token_family, revoked=None).exists():
+        return
+    key = ApiKey.objects.filter(consent__token_family=token_family, revoked_at=None).first()
+    if key is not None:
+        key.revoked_at = timezone.now()
+        key.save(update_fields=["revoked_at"])
+        audit.record(system_actor(key.organization_id), "key.revoked", key.pk, name=key.name, reason=reason)
+
+
+def is_our_resource(resource: str) -> bool:
+    """Whether a token's audience is this installation, under any of its host names.
+
+    Tokens are issued for no other audience, or a server that names us as its authorisation server would collect them.
+    """
+    public = urlsplit(settings.PUBLIC_URL)
+    default_port = 443 if public.scheme == "https" else 80
+    try:
+        url = urlsplit(resource)
+        same_port = (url.port or default_port) == (public.port or default_port)
+    except ValueError:
+        return False
+    host = url.hostname or ""
+    named_hosts = [allowed for allowed in settings.ALLOWED_HOSTS if allowed != "*"]
+    return (
+        url.scheme == public.scheme
+        and same_port
+        and validate_host(f"[{host}]" if ":" in host else host, named_hosts)
+        and resource.isprintable()
+        and not (url.fragment or url.username)
+    )

@@ -1,0 +1,131 @@
+"""Invitations. With mail, the link goes only to the invited address; without it, the admin passes it on."""
+
+import secrets
+from collections.abc import Sequence
+from datetime import timedelta
+
+from django.conf import settings
+from django.core.cache import cache
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from accounts import audit, members
+from accounts.actor import Actor
+from accounts.authentication import actor_for_key, actor_for_member, system_actor
+from accounts.errors import Forbidden, NotFound, RateLimited, Unauthenticated
+from accounts.key_format import digest_of
+from accounts.mail import send
+from accounts.models import Invitation, Membership, Role, User
+from accounts.people import prove_address
+from accounts.projects.lookup import project_id_of
+
+LIFETIME = timedelta(days=7)
+PER_DAY = 500
+ENDED = "This invitation has been used, withdrawn or has expired. Ask for a new one."
+
+
+def list_invitations(actor: Actor) -> QuerySet[Invitation]:
+    actor.require_whole_organization()
+    return Invitation.objects.filter(organization_id=actor.organization_id).order_by("-pk")
+
+
+@transaction.atomic
+def invite(
+    actor: Actor, *, email: str, role: str = Role.MEMBER, projects: Sequence[str] | None = None
+) -> tuple[Invitation, str | None]:
+    """Returns the invitation and, unless it was mailed, its link. It replaces an earlier one to the same address."""
+    email = email.strip().lower()
+    members.check_may_add(actor, email, role)
+    _count(actor.organization_id)
+    token = secrets.token_urlsafe(32)
+    list_invitations(actor).filter(email=email).delete()
+    invitation = Invitation.objects.create(
+        organization_id=actor.organization_id,
+        email=email,
+        role=role,
+        project_ids=sorted({project_id_of(actor, name) for name in projects or []}),
+        digest=digest_of(token),
+        is_mailed=settings.SENDS_MAIL,
+        inviter_id=actor.member_id,
+        key_id=actor.key_id,
+        inviter_label=actor.label,
+        expires_at=timezone.now() + LIFETIME,
+    )
+    audit.record(actor, "invitation.created", email, role=role, projects=list(projects or []))
+    link = f"{settings.PUBLIC_URL}/invitations/{token}"
+    if not invitation.is_mailed:
+        return invitation, link
+    name = invitation.organization.name
+    send(
+        email,
+        f"Join {name} on Cairn",
+        f"{actor.label} invites you to {name}, as {role}. Cairn is the shared memory of the team's coding agents.\n\n"
+        f"{link}\n\nThe link works once, for {LIFETIME.days} days. Do not pass it on: it opens your account.\n",
+    )
+    return invitation, None
+
+
+@transaction.atomic
+def withdraw(actor: Actor, invitation_id: int) -> None:
+    invitation = list_invitations(actor).filter(pk=invitation_id).first()
+    if invitation is None:
+        raise NotFound("No such invitation.")
+    audit.record(actor, "invitation.withdrawn", invitation.email)
+    invitation.delete()
+
+
+def is_invited(email: str) -> bool:
+    return _open().filter(email=email).exists()
+
+
+def find(token: str) -> Invitation:
+    invitation = _open().filter(digest=digest_of(token)).select_related("organization").first()
+    if invitation is None:
+        raise NotFound(ENDED)
+    _inviter(invitation)
+    return invitation
+
+
+@transaction.atomic
+def accept(invitation: Invitation, user: User) -> Membership:
+    """The membership's user may be another account than `user`, if a mailed link proved its address."""
+    if user.email != invitation.email:
+        raise Forbidden(f"This invitation is for {invitation.email}. Sign out, then open it again.")
+    if not _open().filter(pk=invitation.pk).delete()[0]:
+        raise NotFound(ENDED)
+    inviter = _inviter(invitation)
+    if invitation.is_mailed:
+        user = prove_address(user)
+    projects = [inviter.projects[each] for each in invitation.project_ids if each in inviter.projects]
+    member = members.add_user(inviter, user, role=invitation.role, projects=projects)
+    audit.record(actor_for_member(member.pk), "invitation.accepted", user.email)
+    return member
+
+
+def _open() -> QuerySet[Invitation]:
+    return Invitation.objects.filter(expires_at__gt=timezone.now(), organization__deleted_at=None)
+
+
+def _inviter(invitation: Invitation) -> Actor:
+    """An invitation is worth only what its maker may do now, or an admin on the way out could invite themselves."""
+    try:
+        if invitation.key_id:
+            actor = actor_for_key(invitation.key_id)
+        elif invitation.inviter_id:
+            actor = actor_for_member(invitation.inviter_id)
+        else:
+            actor = system_actor(invitation.organization_id, invitation.inviter_label)
+        members.require_may_give(actor, invitation.role)
+    except (Unauthenticated, Forbidden):
+        raise NotFound(ENDED) from None
+    return actor
+
+
+def _count(organization_id: int) -> None:
+    """Keeps a hosted installation from being used to send mail in bulk. The organisation's row is locked."""
+    counter = f"invitations:{organization_id}:{timezone.now():%F}"
+    count = cache.get(counter, 0)
+    if count >= PER_DAY:
+        raise RateLimited(f"An organisation can invite {PER_DAY} people a day. Go on tomorrow.", retry_after=3600)
+    cache.set(counter, count + 1, 24 * 3600)

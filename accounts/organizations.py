@@ -1,0 +1,71 @@
+"""An organisation's own settings, and making a new one."""
+
+import secrets
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from accounts import admission, audit, members
+from accounts.actor import Actor
+from accounts.authentication import system_actor
+from accounts.errors import Forbidden
+from accounts.models import ApiKey, Membership, Organization, Role, User
+from accounts.people import memberships_of
+
+OWNED_AT_MOST = 10
+
+
+def slug_of(name: str) -> str:
+    return "-".join(name.casefold().split())[:200]
+
+
+def get_organization(actor: Actor) -> Organization:
+    actor.require("read")
+    return Organization.objects.get(pk=actor.organization_id)
+
+
+@transaction.atomic
+def update_organization(actor: Actor, **changes: Any) -> Organization:
+    """Change `name`, `opens_new_projects`, `max_key_days`, `required_provider` or `admitted_role`.
+
+    The slug stays, so that no admin can take the name by which the operator knows another organisation.
+    """
+    actor.require_whole_organization()
+    organization = members.lock_members(actor.organization_id)
+    policy = admission.policy_of(organization.pk)
+    of_policy = {name: changes.pop(name) for name in ("required_provider", "admitted_role") if name in changes}
+    of_policy = {name: value for name, value in of_policy.items() if value != getattr(policy, name)}
+    changes = {name: value for name, value in changes.items() if value != getattr(organization, name)}
+    if of_policy:
+        admission.change_policy(actor, **of_policy)
+    for name, value in changes.items():
+        setattr(organization, name, value)
+    organization.save(update_fields=list(changes))
+    if days := changes.get("max_key_days"):
+        latest = timezone.now() + timedelta(days=days)
+        working = ApiKey.objects.filter(organization=organization, revoked_at=None)
+        working.filter(Q(expires_at=None) | Q(expires_at__gt=latest)).update(expires_at=latest)
+    if changes or of_policy:
+        audit.record(actor, "organization.updated", organization.name, changes=changes | of_policy)
+    return organization
+
+
+def may_create_organizations(user: User) -> bool:
+    return bool(settings.SIGNUP_IS_OPEN or user.is_staff)
+
+
+@transaction.atomic
+def create_organization(user: User, name: str) -> Membership:
+    if not may_create_organizations(user):
+        raise Forbidden("Only the operator can create an organisation here.")
+    if not user.is_staff and memberships_of(user).filter(role=Role.OWNER).count() >= OWNED_AT_MOST:
+        raise Forbidden(f"One person can own {OWNED_AT_MOST} organisations. Ask the operator for more.")
+    # With a plain slug, a stranger's "Acme" would receive whoever the operator later bootstraps into Acme.
+    organization = Organization.objects.create(name=name, slug=f"{slug_of(name)}-{secrets.token_hex(4)}")
+    founder = system_actor(organization.pk, user.email)
+    audit.record(founder, "organization.created", name)
+    return members.add_user(founder, user, role=Role.OWNER)
