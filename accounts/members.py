@@ -26,6 +26,11 @@ def get_member(actor: Actor, member_id: int) -> Membership:
     return member
 
 
+def listed_projects(actor: Actor, member: Membership) -> list[str]:
+    """Those that the actor can see too."""
+    return sorted(filter(None, (actor.projects.get(listing.project_id) for listing in member.listed.all())))
+
+
 def member_ids_of(actor: Actor, emails: list[str]) -> list[int]:
     wanted = {email.strip().lower() for email in emails}
     found = dict(_current(actor).filter(user__email__in=wanted).values_list("user__email", "pk"))

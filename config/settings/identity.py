@@ -51,6 +51,7 @@ IDENTITY_APPS = [
     "allauth.socialaccount",
     "allauth.socialaccount.providers.openid_connect",
     "oauth2_provider",
+    "django.contrib.admin.apps.SimpleAdminConfig",
 ]
 IDENTITY_MIDDLEWARE = ["allauth.account.middleware.AccountMiddleware"]
 
@@ -96,6 +97,7 @@ MFA_ALLOW_UNVERIFIED_EMAIL = True
 MFA_TOTP_ISSUER = "Cairn"
 MFA_TOTP_TOLERANCE = 1
 
+SOCIALACCOUNT_ADAPTER = "console.people.adapters.ProviderAdapter"
 _provider_ids = _words("CAIRN_OIDC_PROVIDERS")
 SOCIALACCOUNT_PROVIDERS = {
     "openid_connect": {"APPS": [_provider(each, len(_provider_ids) == 1) for each in _provider_ids]}
@@ -129,5 +131,6 @@ OAUTH2_PROVIDER = {
 }
 
 SILENCED_SYSTEM_CHECKS = [
+    "auth.W004",  # several accounts can bear one address (see accounts.people), and allauth tries each
     "oauth2_provider.W008",  # http redirects: gateway.oauth.clients allows them to loopback only
 ]

@@ -1,7 +1,97 @@
+"""Where django-allauth asks us to decide."""
+
+from typing import Any
+
 from allauth.account.adapter import DefaultAccountAdapter
+from allauth.account.forms import default_token_generator
+from allauth.account.utils import user_pk_to_url_str
+from allauth.core.exceptions import ImmediateHttpResponse
+from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.forms import EmailField
 from django.http import HttpRequest
+from django.shortcuts import render
+from django.urls import reverse
+
+from accounts import audit
+from accounts.admission import is_welcome
+from accounts.authentication import system_actor
+from accounts.mail import send
+from accounts.models import Membership, User
+from accounts.people import prove_address
+from console.people.policy import user_of
+
+
+def reset_link(user: User) -> str:
+    """It works once, because it is signed over the password and the time of the last sign-in."""
+    parts = {"uidb36": user_pk_to_url_str(user), "key": default_token_generator.make_token(user)}
+    return settings.PUBLIC_URL + reverse("account_reset_password_from_key", kwargs=parts)
 
 
 class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
     def is_open_for_signup(self, request: HttpRequest) -> bool:
+        """Accounts are made by our own pages, never by allauth's."""
+        return False
+
+    def add_message(self, request: HttpRequest, level: int, message_template: str = "", *args: Any, **kw: Any) -> None:
+        if not message_template.endswith(("logged_in.txt", "logged_out.txt")):
+            super().add_message(request, level, message_template, *args, **kw)
+
+    def get_password_change_redirect_url(self, request: HttpRequest) -> str:
+        return reverse("people:account")
+
+    def send_password_reset_mail(self, user: User, email: str, context: dict[str, Any]) -> None:
+        send(
+            email,
+            "Set your Cairn password",
+            f"Open this link to choose a password for {email}:\n\n{reset_link(user)}\n\n"
+            "It works once, for a day. If you did not ask for it, ignore this message.\n",
+        )
+
+    def authentication_failed(self, request: HttpRequest, **credentials: Any) -> None:
+        email = credentials.get("email", "").lower()
+        current = Membership.objects.filter(user__email=email, removed_at=None, user__last_login__isnull=False)
+        for organization_id in current.values_list("organization_id", flat=True):
+            audit.record(system_actor(organization_id, email), "sign_in.failed")
+
+    def _get_login_attempts_cache_key(self, request: HttpRequest, **credentials: Any) -> str:
+        # allauth counts apart for each Host header, which would multiply the attempts allowed.
+        return str(credentials.get("email", "")).lower()
+
+
+class ProviderAdapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
+    def pre_social_login(self, request: HttpRequest, sociallogin: Any) -> None:
+        """A provider signs in the owner of the address that it vouches for, and is tied to no other account."""
+        sociallogin.state["process"] = "login"
+        email = _vouched_address(sociallogin)
+        if email and request.user.is_authenticated and user_of(request).email == email:
+            prove_address(user_of(request))
+        if sociallogin.is_existing:
+            return
+        if not email or not is_welcome(email):
+            context = {"provider": sociallogin.provider.name, "email": email}
+            raise ImmediateHttpResponse(render(request, "people/not_admitted.html", context, status=403))
+        sociallogin.connect(request, User.objects.for_email(email))
+
+
+def _vouched_address(sociallogin: Any) -> str | None:
+    """An address that the provider has verified, or any that it does not doubt in a domain that is its own."""
+    data = sociallogin.account.extra_data
+    claims = data.get("userinfo") or data.get("id_token") or {}
+    email = str(claims.get("email", ""))
+    # Only ASCII, since lowering other letters can turn one address into another.
+    if not email.isascii() or not _is_address(email):
+        return None
+    email, verified = email.lower(), str(claims.get("email_verified", "unstated")).lower()
+    domains = sociallogin.provider.app.settings["domains"]
+    if email.rpartition("@")[2] in domains:
+        return email if verified in ("true", "unstated") else None
+    return email if "*" in domains and verified == "true" else None
+
+
+def _is_address(text: str) -> bool:
+    try:
+        return bool(EmailField(max_length=254).clean(text) == text)
+    except ValidationError:
         return False

@@ -39,7 +39,7 @@ class Members(Endpoint):
 
     @operation(MemberInput, status=201)
     def post(self, actor: Actor, data: Data) -> MemberJson:
-        """Add a member. Needs the admin scope."""
+        """Add whoever proves this address, by mail or through a provider. Needs the admin scope."""
         return _member_json(actor, members.add_member(actor, **data))
 
 
@@ -61,12 +61,11 @@ class OneMember(Endpoint):
 
 
 def _member_json(actor: Actor, member: Membership) -> MemberJson:
-    listed = (actor.projects.get(listing.project_id) for listing in member.listed.all())
     return {
         "id": member.pk,
         "email": member.user.email,
         "role": member.role,
-        "projects": sorted(filter(None, listed)),
+        "projects": members.listed_projects(actor, member),
         "created_at": member.created_at,
     }
 

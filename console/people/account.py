@@ -1,0 +1,42 @@
+"""A person's own account: password, second factor, providers, organisations and sign-ins."""
+
+from allauth.mfa.models import Authenticator
+from allauth.socialaccount.models import SocialAccount
+from django.contrib import messages
+from django.contrib.auth import update_session_auth_hash
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+
+from accounts import members
+from accounts.actor import Actor
+from accounts.admission import providers
+from accounts.organizations import may_create_organizations
+from accounts.people import end_sign_ins
+from console.access import MemberRequest, action, page
+from console.people.policy import user_of
+
+
+@page
+def account(request: MemberRequest, actor: Actor) -> HttpResponse:
+    user = user_of(request)
+    connected = set(SocialAccount.objects.filter(user=user).values_list("provider", flat=True))
+    context = {
+        "has_totp": Authenticator.objects.filter(user=user, type=Authenticator.Type.TOTP).exists(),
+        "providers": [(each, name, each in connected) for each, name in providers().items()],
+        "may_create": may_create_organizations(user),
+    }
+    return render(request, "people/account.html", context)
+
+
+@action
+def sign_out_elsewhere(request: MemberRequest, actor: Actor) -> HttpResponse:
+    end_sign_ins(user_of(request))
+    update_session_auth_hash(request, user_of(request))
+    messages.success(request, "You are signed out in every other browser. Your keys go on working.")
+    return redirect("people:account")
+
+
+@action
+def leave(request: MemberRequest, actor: Actor) -> HttpResponse:
+    members.leave(actor)
+    return redirect("/")

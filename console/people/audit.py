@@ -1,0 +1,106 @@
+"""The audit log, as a page and as a CSV file."""
+
+import csv
+import io
+import json
+import unicodedata
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import HttpResponse, StreamingHttpResponse
+from django.shortcuts import render
+
+from accounts import audit
+from accounts.actor import Actor
+from accounts.errors import Invalid
+from accounts.models import AuditEvent
+from console.access import MemberRequest, page
+from memory.text.cleaning import cut
+from operations.inputs.accounts import AuditInput
+from operations.inputs.base import parse
+from operations.inputs.paging import take_page
+
+FILTERS = ("action", "by", "key", "project", "target", "since", "until")
+KINDS = ("observation", "session", "project", "agent", "key", "member", "invitation", "sign_in", "organization")
+COLUMNS = ("id", "time", "action", "actor", "key_id", "project", "target", "details")
+PAGE_SIZE = 50
+ROWS_PER_CHUNK = 2000
+
+
+@page
+def index(request: MemberRequest, actor: Actor) -> HttpResponse:
+    actor.require("admin")
+    context: dict[str, Any] = {
+        "kinds": KINDS,
+        "projects": sorted(actor.projects.values()),
+        "is_filtered": any(request.GET.get(name) for name in FILTERS),
+    }
+    try:
+        events = audit.list_events(actor, **_filters(request))
+        found, context["next_cursor"] = take_page(events, limit=PAGE_SIZE, cursor=request.GET.get("cursor"))
+    except Invalid as refusal:
+        return render(request, "people/audit.html", context | {"problem": refusal.message}, status=400)
+    context["rows"] = [(event, actor.projects.get(event.project_id or 0, ""), _summary(event)) for event in found]
+    return render(request, "people/audit.html", context)
+
+
+@page
+def download(request: MemberRequest, actor: Actor) -> StreamingHttpResponse:
+    filters = _filters(request)
+    events = audit.list_events(actor, **filters)
+    audit.record(actor, "audit.exported", **filters)
+    headers = {"Content-Disposition": 'attachment; filename="cairn-audit.csv"'}
+    return StreamingHttpResponse(_chunks(actor, events), content_type="text/csv; charset=utf-8", headers=headers)
+
+
+def as_text_cell(value: object) -> str:
+    """A spreadsheet runs a cell that starts like a formula, and some split cells at semicolons or tabs too."""
+    parts = " ".join(str(value).split()).split(";")
+    return ";".join(f"'{part}" if _starts_formula(part) else part for part in parts)
+
+
+def _starts_formula(text: str) -> bool:
+    visible = "".join(letter for letter in unicodedata.normalize("NFKC", text) if letter.isprintable())
+    return visible.lstrip(' "').startswith(("=", "+", "-", "@"))
+
+
+def _filters(request: MemberRequest) -> dict[str, Any]:
+    parsed = parse(AuditInput, {name: request.GET.get(name) for name in FILTERS})
+    return {name: parsed[name] for name in FILTERS if name in parsed}
+
+
+def _summary(event: AuditEvent) -> str:
+    facts = (f"{name.replace('_', ' ')}: {_words(value)}" for name, value in event.details.items() if value)
+    return cut(" · ".join(facts), 200)
+
+
+def _words(value: object) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{name} = {_words(inner)}" for name, inner in value.items())
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return ", ".join(map(str, value[:50])) if isinstance(value, list) else str(value or "none")
+
+
+def _chunks(actor: Actor, events: QuerySet[AuditEvent]) -> Iterator[str]:
+    yield "\ufeff" + _lines([COLUMNS])  # without the mark, Excel reads the file in the local code page
+    cursor = None
+    while True:
+        found, cursor = take_page(events, limit=ROWS_PER_CHUNK, cursor=cursor)
+        yield _lines(_row(actor, event) for event in found)
+        if cursor is None:
+            return
+
+
+def _row(actor: Actor, event: AuditEvent) -> list[object]:
+    project = actor.projects.get(event.project_id or 0, "")
+    details = json.dumps(event.details, ensure_ascii=False) if event.details else ""
+    texts = [as_text_cell(text) for text in (event.action, event.actor, project, event.target, details)]
+    return [event.pk, f"{event.created_at:%Y-%m-%dT%H:%M:%SZ}", *texts[:2], event.key_id or "", *texts[2:]]
+
+
+def _lines(rows: Iterable[Iterable[object]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    return text.getvalue()

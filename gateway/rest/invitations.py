@@ -1,0 +1,71 @@
+from datetime import datetime
+from typing import TypedDict
+
+from django.urls import path
+
+from accounts import invitations
+from accounts.actor import Actor
+from accounts.models import Invitation
+from gateway.rest.endpoint import Data, Endpoint, operation
+from operations.inputs.accounts import MemberInput
+from operations.inputs.paging import PageInput, take_page
+
+
+class InvitationJson(TypedDict):
+    id: int
+    email: str
+    role: str
+    projects: list[str]
+    invited_by: str
+    created_at: datetime
+    expires_at: datetime
+
+
+class NewInvitationJson(InvitationJson):
+    link: str | None
+
+
+class InvitationPage(TypedDict):
+    results: list[InvitationJson]
+    next: str | None
+
+
+class WithdrawnJson(TypedDict):
+    ok: bool
+
+
+class Invitations(Endpoint):
+    @operation(PageInput)
+    def get(self, actor: Actor, data: Data) -> InvitationPage:
+        """List the invitations that nobody has accepted. Needs the admin scope."""
+        page, following = take_page(invitations.list_invitations(actor), **data)
+        return {"results": [_invitation_json(actor, each) for each in page], "next": following}
+
+    @operation(MemberInput, status=201)
+    def post(self, actor: Actor, data: Data) -> NewInvitationJson:
+        """Invite someone. `link` is given once, for you to pass on; it is null if Cairn mailed it."""
+        invitation, link = invitations.invite(actor, **data)
+        return {**_invitation_json(actor, invitation), "link": link}
+
+
+class OneInvitation(Endpoint):
+    @operation()
+    def delete(self, actor: Actor, data: Data, id: int) -> WithdrawnJson:
+        """Withdraw an invitation."""
+        invitations.withdraw(actor, id)
+        return {"ok": True}
+
+
+def _invitation_json(actor: Actor, invitation: Invitation) -> InvitationJson:
+    return {
+        "id": invitation.pk,
+        "email": invitation.email,
+        "role": invitation.role,
+        "projects": sorted(actor.projects[each] for each in invitation.project_ids if each in actor.projects),
+        "invited_by": invitation.inviter_label,
+        "created_at": invitation.created_at,
+        "expires_at": invitation.expires_at,
+    }
+
+
+urlpatterns = [path("invitations", Invitations.as_view()), path("invitations/<int:id>", OneInvitation.as_view())]

@@ -1,0 +1,53 @@
+from datetime import datetime
+from typing import TypedDict
+
+from django.urls import path
+
+from accounts import admission
+from accounts.actor import Actor
+from accounts.models import Organization
+from accounts.organizations import get_organization, update_organization
+from gateway.rest.endpoint import Data, Endpoint, operation
+from operations.inputs.organization import OrganizationInput
+
+
+class OrganizationJson(TypedDict):
+    id: int
+    name: str
+    slug: str
+    opens_new_projects: bool
+    max_key_days: int | None
+    required_provider: str | None
+    admitted_role: str | None
+    domains: list[str]
+    created_at: datetime
+
+
+class OwnOrganization(Endpoint):
+    @operation()
+    def get(self, actor: Actor, data: Data) -> OrganizationJson:
+        """Read the organisation's settings."""
+        return _organization_json(get_organization(actor))
+
+    @operation(OrganizationInput)
+    def patch(self, actor: Actor, data: Data) -> OrganizationJson:
+        """Change the organisation's settings; null turns one off. Needs the admin scope."""
+        return _organization_json(update_organization(actor, **data))
+
+
+def _organization_json(organization: Organization) -> OrganizationJson:
+    policy = admission.policy_of(organization.pk)
+    return {
+        "id": organization.pk,
+        "name": organization.name,
+        "slug": organization.slug,
+        "opens_new_projects": organization.opens_new_projects,
+        "max_key_days": organization.max_key_days,
+        "required_provider": policy.required_provider or None,
+        "admitted_role": policy.admitted_role or None,
+        "domains": admission.domains_of(organization.pk),
+        "created_at": organization.created_at,
+    }
+
+
+urlpatterns = [path("organization", OwnOrganization.as_view())]
