@@ -13,6 +13,7 @@ from accounts.authentication import system_actor
 from accounts.errors import Conflict, Invalid, NotFound
 from accounts.invitations import is_invited
 from accounts.models import Domain, Membership, Role, SignInPolicy, User
+from accounts.operators import OPERATOR
 from accounts.people import owner_of
 
 ADMITTED_ROLES = (Role.MEMBER, Role.VIEWER, Role.GUEST)
@@ -60,7 +61,7 @@ def grant_domain(organization_id: int, name: str) -> str:
     if domain.organization_id != organization_id:
         raise Conflict(f"{name} is granted to {domain.organization.slug}. Take it back first.")
     if created:
-        audit.record(system_actor(organization_id, "operator"), "domain.granted", name)
+        audit.record(system_actor(organization_id, OPERATOR), "domain.granted", name)
     return name
 
 
@@ -69,7 +70,7 @@ def take_back_domain(organization_id: int, name: str) -> str:
     name = name.strip().lower().removeprefix("@")
     if not Domain.objects.filter(organization_id=organization_id, name=name).delete()[0]:
         raise NotFound(f"{name} is not granted to this organisation.")
-    audit.record(system_actor(organization_id, "operator"), "domain.taken_back", name)
+    audit.record(system_actor(organization_id, OPERATOR), "domain.taken_back", name)
     return name
 
 

@@ -4,8 +4,6 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.core import signing
-from django.core.exceptions import ValidationError
-from django.core.validators import validate_email
 from django.db import connection, transaction
 from django.db.models import QuerySet
 
@@ -16,10 +14,9 @@ from accounts.errors import Conflict, Invalid, NotFound
 from accounts.keys import create_key
 from accounts.members import add_member, add_user, lock_members
 from accounts.models import Membership, Organization, Role, User
-from accounts.organizations import slug_of
+from accounts.operators import OPERATOR, clean_address, slug_of
 from accounts.people import create_unproved, owner_of
 
-OPERATOR = "operator"
 FIRST_ORGANIZATION = "My team"
 # Stands in for the first owner until someone claims the organisation in the console.
 UNCLAIMED_OWNER = "owner@localhost"
@@ -84,13 +81,6 @@ def claim_as_new_user(token: str, *, name: str, email: str, password: str) -> Me
     return claim(token, name=name, user=User.objects.create_user(email, password))
 
 
-def find_organization(name: str) -> Organization:
-    organization = Organization.objects.filter(slug=slug_of(name), deleted_at=None).first()
-    if organization is None:
-        raise NotFound(f"No organisation has the identifier '{slug_of(name)}'. Its settings page shows it.")
-    return organization
-
-
 def _signer() -> signing.TimestampSigner:
     return signing.TimestampSigner(salt="claim", sep=".")
 
@@ -102,13 +92,9 @@ def _unclaimed() -> QuerySet[Membership]:
 
 
 def _ensure_member(org: str, email: str, role: str) -> Membership:
-    org, email = org.strip(), email.strip().lower()
+    org, email = org.strip(), clean_address(email)
     if not 0 < len(org) <= 200:
         raise Invalid.field("org", "Give a name of 1 to 200 characters.")
-    try:
-        validate_email(email)
-    except ValidationError:
-        raise Invalid.field("email", f"'{email}' is not an email address.") from None
     operator = _ensure_organization(org)
     current = Membership.objects.filter(organization_id=operator.organization_id, removed_at=None)
     return current.filter(user__email=email).first() or add_member(operator, email=email, role=role)

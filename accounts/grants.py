@@ -6,12 +6,12 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db import connection, transaction
-from django.http.request import validate_host
+from django.http.request import host_validation_re, validate_host
 from django.utils import timezone
 from oauth2_provider.models import RefreshToken
 
 from accounts import audit
-from accounts.actor import Actor
+from accounts.actor import ROLE_SCOPES, Actor
 from accounts.authentication import system_actor
 from accounts.key_format import digest_of
 from accounts.keys import create_key
@@ -55,6 +55,18 @@ def end_if_tokenless(token_family: UUID, reason: str) -> None:
         key.revoked_at = timezone.now()
         key.save(update_fields=["revoked_at"])
         audit.record(system_actor(key.organization_id), "key.revoked", key.pk, name=key.name, reason=reason)
+
+
+def resource_at(host: str) -> str:
+    """Our address under the name that a client used, since it refuses to sign in to a resource of another name."""
+    used = f"{urlsplit(settings.PUBLIC_URL).scheme}://{host}"
+    return used if host_validation_re.fullmatch(host) and is_our_resource(used) else settings.PUBLIC_URL
+
+
+def could_be_granted(actor: Actor, scope: str) -> bool:
+    """Whether the actor is a grant that would get the scope if its member approved it anew."""
+    is_within_role = scope in settings.OAUTH2_PROVIDER["SCOPES"] and scope in ROLE_SCOPES.get(actor.role or "", ())
+    return is_within_role and Consent.objects.filter(key_id=actor.key_id or 0).exists()
 
 
 def is_our_resource(resource: str) -> bool:

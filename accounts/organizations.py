@@ -14,13 +14,10 @@ from accounts.actor import Actor
 from accounts.authentication import system_actor
 from accounts.errors import Forbidden
 from accounts.models import ApiKey, Membership, Organization, Role, User
+from accounts.operators import slug_of
 from accounts.people import memberships_of
 
 OWNED_AT_MOST = 10
-
-
-def slug_of(name: str) -> str:
-    return "-".join(name.casefold().split())[:200]
 
 
 def get_organization(actor: Actor) -> Organization:

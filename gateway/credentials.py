@@ -2,10 +2,9 @@
 
 from collections.abc import Mapping
 
-from django.conf import settings
-
 from accounts.actor import Actor
 from accounts.authentication import authenticate
+from accounts.grants import resource_at
 
 
 def admit(headers: Mapping[str, str]) -> Actor:
@@ -14,6 +13,6 @@ def admit(headers: Mapping[str, str]) -> Actor:
     return authenticate(token.strip() if scheme.lower() == "bearer" else headers.get("x-api-key", "").strip())
 
 
-def challenge(resource_path: str = "/mcp") -> str:
+def challenge(resource_path: str = "/mcp", host: str = "") -> str:
     """The WWW-Authenticate header of a 401, which tells an MCP client where to sign in."""
-    return f'Bearer resource_metadata="{settings.PUBLIC_URL}/.well-known/oauth-protected-resource{resource_path}"'
+    return f'Bearer resource_metadata="{resource_at(host)}/.well-known/oauth-protected-resource{resource_path}"'

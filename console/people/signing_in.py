@@ -12,6 +12,7 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
 
+from accounts.admission import providers
 from accounts.errors import NotFound, Unavailable
 from accounts.people import memberships_of
 from console.access import choose_organization
@@ -44,7 +45,8 @@ def provider_required(request: HttpRequest, organization_id: int) -> HttpRespons
         raise NotFound("There is no such page.")
     if required := missing_provider(request, member):
         others = [each for each in memberships if each != member]
-        context = {"member": member, "required_provider": required, "others": others}
+        context: dict[str, Any] = {"member": member, "required_provider": required, "others": others}
+        context["is_configured"] = required in providers()
         return render(request, "people/provider_required.html", context)
     choose_organization(request, organization_id)
     going_to = request.GET.get("next", "/")

@@ -14,6 +14,7 @@ from starlette.types import Receive, Scope, Send
 
 from accounts.actor import Actor
 from accounts.errors import Forbidden, Invalid, NotFound, Refusal, Unauthenticated
+from accounts.grants import could_be_granted
 from gateway.credentials import admit, challenge
 from gateway.failures import as_refusal
 from gateway.json_text import read_json
@@ -24,6 +25,8 @@ from gateway.mcp.threads import in_thread
 from gateway.replay import with_body
 from memory import limits
 from memory.text.cleaning import clean_text, map_strings
+
+NEEDS_SCOPE = "insufficient_scope"
 
 
 def is_mcp_path(path: str) -> bool:
@@ -51,8 +54,9 @@ class McpGate:
         try:
             connection = await _connect(request)
             body = _storable(await request.body())
+            await _check_grant(connection.caller, body)
         except Refusal as refusal:
-            await _refuse(refusal, scope["path"])(scope, receive, send)
+            await _refuse(refusal, request)(scope, receive, send)
             return
         scope = {**scope, "state": {"connection": connection}}
         await self.manager.handle_request(*with_body(scope, receive, body), send)
@@ -100,9 +104,24 @@ def _storable(body: bytes) -> bytes:
     return json.dumps(map_strings(message, clean_text)).encode() if b"\\ud" in body or b"\\uD" in body else body
 
 
-def _refuse(refusal: Refusal, path: str) -> JSONResponse:
+async def _check_grant(caller: Actor | Refusal, body: bytes) -> None:
+    """A 403 makes a client with a read-only grant ask its person for more. A key gets the tool's own refusal."""
+    if isinstance(caller, Refusal) or caller.can("write") or not body:
+        return
+    match read_json(body):
+        case {"method": "tools/call", "params": {"name": str(name)}} if name in all_tools():
+            if all_tools()[name].scope == "write" and await in_thread(lambda: could_be_granted(caller, "write")):
+                raise Forbidden("This needs the 'write' scope. Sign in again, and allow it.", code=NEEDS_SCOPE)
+
+
+def _refuse(refusal: Refusal, request: Request) -> JSONResponse:
     if isinstance(refusal, Invalid):
         error = {"code": types.PARSE_ERROR, "message": refusal.message}
         return JSONResponse({"jsonrpc": "2.0", "id": None, "error": error}, refusal.status)
-    headers = {"WWW-Authenticate": challenge(path.rstrip("/"))} if isinstance(refusal, Unauthenticated) else None
+    headers = {}
+    sign_in = challenge(request.scope["path"].rstrip("/"), request.headers.get("host", ""))
+    if isinstance(refusal, Unauthenticated):
+        headers["WWW-Authenticate"] = sign_in
+    elif refusal.code == NEEDS_SCOPE:
+        headers["WWW-Authenticate"] = f'{sign_in}, error="{NEEDS_SCOPE}", scope="read write"'
     return JSONResponse(refusal.as_json(), refusal.status, headers)

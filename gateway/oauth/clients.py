@@ -16,7 +16,8 @@ def is_safe_redirect(uri: str) -> bool:
     try:
         url = urlsplit(uri)
         # A browser reads a backslash as a slash, and would go to another host than the consent page named.
-        return url.port != 0 and "\\" not in uri and (url.scheme != "http" or url.hostname in LOOPBACK)
+        is_plain = url.port != 0 and "\\" not in uri and uri.split() == [uri]
+        return is_plain and (url.scheme != "http" or url.hostname in LOOPBACK)
     except ValueError:
         return False
 

@@ -2,7 +2,6 @@
 
 import json
 from typing import Any
-from urllib.parse import urlsplit
 
 from allauth.core import ratelimit
 from django.conf import settings
@@ -13,7 +12,7 @@ from oauth2_provider import views
 from oauth2_provider.models import RefreshToken
 
 from accounts.errors import Refusal
-from accounts.grants import end_if_tokenless, is_our_resource
+from accounts.grants import end_if_tokenless, is_our_resource, resource_at
 from accounts.key_format import digest_of
 from gateway.json_text import read_json
 from gateway.mcp.gate import is_mcp_path
@@ -28,9 +27,7 @@ class ResourceMetadata(views.OAuthProtectedResourceMetadataView):  # type: ignor
         path = f"/{self.kwargs.get('path', '')}".rstrip("/")
         if path and not is_mcp_path(path):
             raise Http404
-        # A client refuses a resource under another host name than the one that it was given.
-        resource = f"{urlsplit(settings.PUBLIC_URL).scheme}://{request.get_host()}{path}"
-        return resource if is_our_resource(resource) else f"{settings.PUBLIC_URL}{path}"
+        return resource_at(request.get_host()) + path
 
 
 class Registration(views.DynamicClientRegistrationView):  # type: ignore[misc]

@@ -1,0 +1,82 @@
+"""What the operator does to people's accounts, on the server's machine."""
+
+from allauth.mfa.models import Authenticator
+from django.core.exceptions import ValidationError
+from django.core.validators import validate_email
+from django.db import transaction
+
+from accounts import audit
+from accounts.authentication import system_actor
+from accounts.errors import Conflict, Invalid, NotFound
+from accounts.models import Membership, Organization, User
+from accounts.people import memberships_of, owner_of
+
+OPERATOR = "operator"
+
+
+def slug_of(name: str) -> str:
+    return "-".join(name.casefold().split())[:200]
+
+
+def clean_address(email: str) -> str:
+    email = email.strip().lower()
+    try:
+        validate_email(email)
+    except ValidationError:
+        raise Invalid.field("email", f"'{email}' is not an email address.") from None
+    return email
+
+
+def find_organization(name: str) -> Organization:
+    organization = Organization.objects.filter(slug=slug_of(name), deleted_at=None).first()
+    if organization is None:
+        raise NotFound(f"No organisation has the identifier '{slug_of(name)}'. Its settings page shows it.")
+    return organization
+
+
+@transaction.atomic
+def account_to_reset(email: str, *, org: str | None = None, without_totp: bool = False) -> User:
+    email = clean_address(email)
+    user = _member_of(org, email) if org else _only_account(email)
+    if without_totp:
+        Authenticator.objects.filter(user=user).delete()
+    for member in memberships_of(user):
+        operator = system_actor(member.organization_id, OPERATOR)
+        audit.record(operator, "member.reset_link_made", email, without_totp=without_totp)
+    return user
+
+
+@transaction.atomic
+def set_operator(email: str, *, org: str | None = None, is_operator: bool) -> User:
+    """Without `org`, never an account that only bears the address: any admin could have made that."""
+    email = clean_address(email)
+    if not is_operator:
+        User.objects.filter(email=email).update(is_staff=False, is_superuser=False)
+        return _any_account(email)
+    user = _member_of(org, email) if org else User.objects.for_email(email)
+    user.is_staff = user.is_superuser = True
+    user.save(update_fields=["is_staff", "is_superuser"])
+    return user
+
+
+def _member_of(org: str, email: str) -> User:
+    member = Membership.objects.filter(organization=find_organization(org), user__email=email, removed_at=None).first()
+    if member is None:
+        raise NotFound(f"{email} is not a member of {org}.")
+    return member.user
+
+
+def _only_account(email: str) -> User:
+    current = Membership.objects.filter(user__email=email, removed_at=None, organization__deleted_at=None)
+    memberships = list(current.select_related("user", "organization"))
+    if len({member.user_id for member in memberships}) > 1:
+        slugs = ", ".join(sorted(member.organization.slug for member in memberships))
+        raise Conflict(f"Several accounts bear this address. Choose one with --org: {slugs}.")
+    return memberships[0].user if memberships else _any_account(email)
+
+
+def _any_account(email: str) -> User:
+    user = owner_of(email) or User.objects.filter(email=email).order_by("pk").last()
+    if user is None:
+        raise NotFound(f"No account has the address {email}.")
+    return user
