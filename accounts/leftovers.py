@@ -28,5 +28,5 @@ _clearing: Batcher[None] = Batcher(lambda _: clear_leftovers(), delay=1)
 
 def clear_soon() -> None:
     """Once a day at most, whoever asks."""
-    if cache.add("leftovers cleared", True, 24 * 3600):
+    if cache.add("leftovers-cleared", True, 24 * 3600):
         _clearing.add(None)

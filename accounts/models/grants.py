@@ -10,7 +10,7 @@ class Consent(TenantRow):
     client_id = models.TextField()
     # `cairn login` trades its grant for one key.
     may_make_key = models.BooleanField(default=False)
-    code_digest = models.CharField(max_length=64, null=True, unique=True)
+    code_digest = models.CharField(max_length=64, default="", db_index=True)
     # Every refresh token that descends from the code has this family.
     token_family = models.UUIDField(null=True, unique=True)
 

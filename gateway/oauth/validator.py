@@ -45,7 +45,7 @@ class Validator(OAuth2Validator):  # type: ignore[misc]
         super().save_bearer_token(token, request, *args, **kwargs)
         if request.grant_type == "authorization_code":
             family = RefreshToken.objects.get(token_checksum=digest_of(token["refresh_token"])).token_family
-            Consent.objects.filter(code_digest=digest_of(request.code)).update(code_digest=None, token_family=family)
+            Consent.objects.filter(code_digest=digest_of(request.code)).update(code_digest="", token_family=family)
 
 
 def _works(**lookup: Any) -> bool:

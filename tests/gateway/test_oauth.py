@@ -123,7 +123,7 @@ def test_the_official_client_connects_with_only_the_url(acme, person, host, path
             httpx2.AsyncClient(auth=auth, trust_env=False) as transport,
             Client(streamable_http_client(url, http_client=transport)) as client,
         ):
-            return await client.call_tool("memory_save", {"project": "shop", "content": "Deploys need the VPN."})
+            return await client.call_tool("mem_save", {"project": "shop", "content": "Deploys need the VPN."})
 
     assert not asyncio.run(save()).is_error
     assert [row["content"] for row in acme.listed()] == ["Deploys need the VPN."]
@@ -166,10 +166,10 @@ def test_consent_is_only_for_ones_own_organisations_and_rights(acme, globex, edi
 
 def test_a_read_only_grant_is_told_to_ask_for_more(person, editor):
     caller = editor.connect(person, access="read")
-    refused = caller.rpc("tools/call", {"name": "memory_save", "arguments": {"project": "shop", "content": "No."}})
+    refused = caller.rpc("tools/call", {"name": "mem_save", "arguments": {"project": "shop", "content": "No."}})
     assert refused.status_code == 403
     assert 'error="insufficient_scope", scope="read write"' in refused.headers["WWW-Authenticate"]
-    assert not caller.tool("memory_health").is_error
+    assert not caller.tool("health").is_error
 
 
 def test_denying_tells_the_client_and_grants_nothing(acme, person, editor):
