@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from django.db import connection
 
 from accounts.actor import Actor
-from memory.models import Entry, Observation, Tombstone
+from memory.models import Entry, Observation, Session, Tombstone
 
 _DIGEST_LENGTH = 64
 
@@ -31,6 +31,15 @@ def bury(organization_id: int, rows: Iterable[Observation | Entry]) -> None:
 def bury_sync_ids(organization_id: int, sync_ids: Iterable[str]) -> None:
     """For rows that go with their project, and whose other ids therefore mean nothing any more."""
     _store(organization_id, [_sync_digest(sync_id) for sync_id in sync_ids if sync_id])
+
+
+def session_digest(session: Session) -> str:
+    """A session has no sync id, but no two share both a name and the moment at which they started."""
+    return _hash(f"session:{session.client_id}:{session.started_at.timestamp()}")
+
+
+def bury_sessions(organization_id: int, sessions: Iterable[Session]) -> None:
+    _store(organization_id, [session_digest(session) for session in sessions])
 
 
 def buried(actor: Actor, digests: Iterable[str]) -> set[str]:

@@ -48,7 +48,9 @@ def delete_project(actor: Actor, name: str) -> Deletion:
     _erase(actor, Entry, project)
     _erase(actor, Observation, project)
     for ids in _in_parts(Session, project):
-        Session.objects.filter(pk__in=ids).only("pk").delete()
+        sessions = Session.objects.filter(pk__in=ids).only("number", "external_id", "started_at")
+        tombstones.bury_sessions(actor.organization_id, sessions)
+        sessions.delete()
     remove_emptied(actor, project)
     audit.record(
         actor,

@@ -39,8 +39,32 @@ FATES = {
     "memory.Tally": Fate.DROPPED,
     "memory.TermChange": Fate.SPECIAL,
     "memory.TermCount": Fate.SPECIAL,
+    # Where both projects have a row, `settle_tables` has added the source's counts to the target's.
+    "recall.Activity": Fate.MOVES,
     "recall.BriefingCache": Fate.DROPPED,
+    # A merge marks the moved sessions as owing their overlaps, and a worker fills these three again.
+    "recall.Mark": Fate.DROPPED,
+    "recall.Overlap": Fate.DROPPED,
+    "recall.OverlapState": Fate.DROPPED,
+    "recall.Question": Fate.MOVES,
 }
+
+_ADD_UP = """
+WITH days AS (
+    UPDATE recall_activity t SET
+        saves = t.saves + s.saves, recalls = t.recalls + s.recalls, searches = t.searches + s.searches,
+        empty_searches = t.empty_searches + s.empty_searches, last_at = greatest(t.last_at, s.last_at),
+        latencies = ARRAY(
+            SELECT coalesce(a, 0) + coalesce(b, 0)
+            FROM unnest(t.latencies, s.latencies) WITH ORDINALITY AS steps (a, b, step) ORDER BY step
+        )
+    FROM recall_activity s
+    WHERE t.project_id = %(target)s AND s.project_id = %(source)s AND (s.day, s.agent) = (t.day, t.agent)
+)
+UPDATE recall_question t
+SET times_asked = t.times_asked + s.times_asked, last_asked_at = greatest(t.last_asked_at, s.last_asked_at)
+FROM recall_question s WHERE t.project_id = %(target)s AND s.project_id = %(source)s AND s.fingerprint = t.fingerprint
+"""
 
 
 def project_columns(model: Any) -> list[str]:
@@ -53,8 +77,11 @@ def project_columns(model: Any) -> list[str]:
 
 def settle_tables(project: Project, *, heir: Project | None = None) -> None:
     """Deal with every table whose fate is not SPECIAL. Call it once the sessions and observations have gone."""
-    for label, fate in FATES.items():
-        model = apps.get_model(label)
+    if heir:
+        with connection.cursor() as cursor:
+            cursor.execute(_ADD_UP, {"source": project.pk, "target": heir.pk})
+    for model in apps.get_models():
+        fate = FATES.get(model._meta.label)
         if heir and fate in (Fate.MOVES, Fate.HISTORY):
             move_rows(model, project, heir)
         if fate in (Fate.MOVES, Fate.DROPPED):

@@ -8,6 +8,8 @@ from memory.models.search_index import Embedding, EmbeddingState
 from memory.saving import save_observation
 from memory.search_index import text_digest
 from operations.project_tables import FATES, project_columns
+from recall import activity, questions
+from recall.models.activity import Activity, Question
 from tests.operations.projects_in_use import assert_derived_data_is_right, project_id, tables_that_name
 from tests.tenants import ok
 
@@ -129,6 +131,36 @@ def test_finished_embeddings_are_kept_and_owed_ones_stay_owed(both):
     assert EmbeddingState.objects.values_list("model", "text_digest").get(pk=done.pk) == (7, text_digest(done))
     assert EmbeddingState.objects.get(pk=owed.pk).model == EmbeddingState.NO_MODEL
     assert list(Embedding.objects.filter(observation=done).values_list("shelf", flat=True)) == [done.project_id]
+
+
+def test_search_and_its_counts_follow_the_rows(both):
+    id = both.save("The walrus cluster runs the blog.", project="blog")["id"]
+    for project in ("shop", "blog", "blog"):
+        activity.count_search(both.actor, [project_id(both, project)], is_empty=True, milliseconds=5)
+        questions.record_question(both.actor, project_id(both, project), "Where is the narwhal?", was_answered=False)
+    activity.waiting.flush()
+    questions.waiting.flush()
+    both.work()
+    ok(merge(both))
+
+    [day], [question] = (model.objects.filter(organization_id=both.id) for model in (Activity, Question))
+    assert (day.searches, sum(day.latencies), day.saves, question.times_asked) == (3, 3, 3, 3)
+    assert both.found("walrus") == both.found("walrus", "blog") == [id]
+    both.work()
+    assert both.found("walrus") == [id]
+    assert_derived_data_is_right(both)
+
+
+def test_sessions_of_both_projects_overlap_afterwards(acme):
+    for project, session in [("shop", "one"), ("blog", "two"), ("blog", "three")]:
+        acme.save(f"Written in {session}.", project=project, session=session, tags=["cache"])
+    acme.work()
+    blog = project_id(acme, "blog")
+    ok(merge(acme))
+    assert tables_that_name(acme, blog) == set()
+    acme.work()
+
+    assert len(ok(acme.get("/recall/topology", project="shop"))["pairs"]) == 3
 
 
 def guest_of(tenant, project):

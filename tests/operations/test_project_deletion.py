@@ -29,9 +29,11 @@ def test_everything_in_the_project_goes_and_nothing_else(acme):
 
 def test_its_rows_are_buried_and_its_name_is_free(acme):
     row = Observation.objects.get(pk=acme.save("Gone.", project="blog", external_id="row-1")["id"])
+    digests = [tombstones.digests_of(row)[0], tombstones.session_digest(row.session)]
+    assert not tombstones.buried(acme.actor, digests)
     ok(acme.delete("/projects/blog"))
 
-    assert tombstones.buried(acme.actor, tombstones.digests_of(row))
+    assert tombstones.buried(acme.actor, digests) == set(digests)
     assert acme.save("A fresh start.", project="blog", external_id="row-1")["outcome"] == "created"
 
 
