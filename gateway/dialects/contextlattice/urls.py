@@ -1,3 +1,95 @@
-from django.urls import URLPattern
+from contextlib import suppress
 
-urlpatterns: list[URLPattern] = []
+from django.urls import path
+from rest_framework.response import Response
+
+from accounts.actor import Actor
+from accounts.agents import delete_agent
+from accounts.errors import Refusal, Unauthenticated
+from gateway.credentials import admit
+from gateway.dialects.contextlattice import inputs, replies
+from gateway.mcp.tools.health import health_json
+from gateway.rest.agents import profile_json
+from gateway.rest.endpoint import Data, Endpoint, operation
+from gateway.search_reply import SearchJson, search_json
+from memory.text.cleaning import cut
+from recall.deliveries import record_delivery
+from recall.profiles import list_profiles, read_profile, update_profile
+from recall.search.request import SOURCES, SearchRequest
+from recall.search.searching import search
+
+POLL_PATH = "/compat/contextlattice/memory/search/continuations/"
+
+
+class LatticeEndpoint(Endpoint):
+    """Every success is a 200: ContextLattice's bridge takes any other status for an error."""
+
+    def present_refusal(self, refusal: Refusal) -> Response:
+        status, body = replies.error(refusal)
+        return Response(body, status=status)
+
+
+class Health(LatticeEndpoint):
+    authentication_classes = ()
+    permission_classes = ()
+
+    @operation()
+    def get(self, actor: Actor | None, data: Data) -> Data:
+        """A key is optional, and adds its organisation's backlog."""
+        health = health_json(None)
+        if health["ok"]:
+            with suppress(Unauthenticated):
+                health = health_json(admit(self.request.headers))
+        self.status = 200 if health["ok"] else 503
+        return health
+
+
+class Write(LatticeEndpoint):
+    @operation(inputs.WriteInput)
+    def post(self, actor: Actor, data: Data) -> Data:
+        return replies.write(actor, data)
+
+
+class Search(LatticeEndpoint):
+    @operation(inputs.SearchBody)
+    def post(self, actor: Actor, data: Data) -> SearchJson:
+        result = search(actor, SearchRequest.of(**data))
+        record_delivery(actor, [hit.observation for hit in result.hits], project=result.plan.project)
+        return search_json(result, poll_path=POLL_PATH)
+
+
+class Profiles(LatticeEndpoint):
+    @operation()
+    def get(self, actor: Actor, data: Data) -> Data:
+        profiles = {name: profile_json(profile) for name, profile in list_profiles(actor).items()}
+        return {"profiles": profiles, "count": len(profiles)}
+
+
+class OneProfile(LatticeEndpoint):
+    @operation()
+    def get(self, actor: Actor, data: Data, agent_id: str) -> Data:
+        found = read_profile(actor, agent_id)
+        return {"agent_id": found.profile.id, "exists": found.exists, "profile": profile_json(found.profile)}
+
+    @operation(inputs.ProfileBody)
+    def put(self, actor: Actor, data: Data, agent_id: str) -> Data:
+        unknown = data.pop("unknown_sources")
+        profile = update_profile(actor, agent_id, **data)
+        reply: Data = {"ok": True, "agent_id": profile.id, "profile": profile_json(profile)}
+        warnings = [
+            f"The source '{cut(name, 40)}' is unknown and was ignored. Use {', '.join(SOURCES)}." for name in unknown
+        ]
+        return reply | {"warnings": warnings} if warnings else reply
+
+    @operation()
+    def delete(self, actor: Actor, data: Data, agent_id: str) -> Data:
+        return {"ok": True, "deleted": delete_agent(actor, agent_id)}
+
+
+urlpatterns = [
+    path("health", Health.as_view()),
+    path("memory/write", Write.as_view()),
+    path("memory/search", Search.as_view()),
+    path("memory/profiles", Profiles.as_view()),
+    path("memory/profiles/<path:agent_id>", OneProfile.as_view()),
+]

@@ -1,3 +1,3 @@
-from gateway.mcp.tool import Tool
+from gateway.dialects.engram import curating_tools, reading_tools, session_tools
 
-TOOLS: list[Tool] = []
+TOOLS = [*reading_tools.TOOLS, *session_tools.TOOLS, *curating_tools.TOOLS]

@@ -1,3 +1,3 @@
-from gateway.dialects.engram import transfer
+from gateway.dialects.engram import hook_routes, observation_routes, transfer
 
-urlpatterns = [*transfer.urlpatterns]
+urlpatterns = [*hook_routes.urlpatterns, *observation_routes.urlpatterns, *transfer.urlpatterns]
