@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from django.db import close_old_connections
 
@@ -12,6 +12,7 @@ logger = logging.getLogger(__name__)
 Item = TypeVar("Item")
 
 MAX_WAITING = 10_000
+_batchers: list["Batcher[Any]"] = []
 
 
 class Batcher(Generic[Item]):
@@ -23,6 +24,7 @@ class Batcher(Generic[Item]):
         self._lock, self._handling = threading.Lock(), threading.Lock()
         self._wake = threading.Event()
         self._thread: threading.Thread | None = None
+        _batchers.append(self)
 
     def add(self, item: Item) -> None:
         with self._lock:
@@ -41,13 +43,22 @@ class Batcher(Generic[Item]):
             if items:
                 self._handle(items)
 
+    def flush_or_log(self) -> None:
+        try:
+            self.flush()
+        except Exception:
+            logger.exception("%s failed.", self._handle.__name__)
+        finally:
+            close_old_connections()
+
     def _run(self) -> None:
         while self._wake.wait():
             time.sleep(self._delay)
             self._wake.clear()
-            try:
-                self.flush()
-            except Exception:
-                logger.exception("%s failed.", self._handle.__name__)
-            finally:
-                close_old_connections()
+            self.flush_or_log()
+
+
+def finish_background_jobs() -> None:
+    """For a process that is about to stop."""
+    for batcher in _batchers:
+        batcher.flush_or_log()

@@ -1,5 +1,6 @@
 """One process and one port: MCP on the event loop, and Django on threads, which costs half of its own ASGI handler."""
 
+import asyncio
 import os
 from typing import Any
 
@@ -8,6 +9,8 @@ from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
 from starlette.types import ASGIApp, Receive, Scope, Send
+
+from accounts.background import finish_background_jobs
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings.base")
 
@@ -24,8 +27,15 @@ def make_application() -> ASGIApp:
     mcp = McpGate()
 
     async def route(scope: Scope, receive: Receive, send: Send) -> None:
-        is_mcp = scope["type"] == "lifespan" or (scope["type"] == "http" and is_mcp_path(scope["path"]))
-        await (mcp if is_mcp else django)(scope, receive, send)
+        if scope["type"] == "lifespan":
+            await receive()
+            async with mcp.manager.run():
+                await send({"type": "lifespan.startup.complete"})
+                await receive()
+            await asyncio.to_thread(finish_background_jobs)
+            await send({"type": "lifespan.shutdown.complete"})
+        else:
+            await (mcp if scope["type"] == "http" and is_mcp_path(scope["path"]) else django)(scope, receive, send)
 
     return WholeBodies(route)
 

@@ -11,6 +11,7 @@ from django.core.management import call_command
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
+from accounts.background import finish_background_jobs
 from tests.doors import McpDoor, RestDoor
 from tests.tenants import Tenant
 
@@ -25,6 +26,7 @@ def database(django_db_blocker):
     with django_db_blocker.unblock():
         call_command("migrate", verbosity=0)
         yield
+        finish_background_jobs()
 
 
 @pytest.fixture(scope="session")

@@ -34,7 +34,7 @@ def project_for_write(actor: Actor, text: str | None) -> tuple[int, list[str]]:
     if remote:
         name = next(option for option in names.names_for_remote(remote) if not is_taken(actor, option))
     similar = names.similar_names(name, actor.projects.values())
-    project = create_project(actor, name=name)
+    project = create_project(actor, name=free_name(actor, name, "project"))
     if remote and remote != name:
         _claim_remote(actor, project.pk, remote)
     warning = f"Created the new project '{name}', which resembles: {', '.join(similar)}. Check the name."

@@ -43,7 +43,7 @@ def _is_assigned_secret(match: re.Match[str]) -> bool:
     if not _is_filled_in(match):
         return False
     is_password = "pass" in name.lower() or "pwd" in name.lower()
-    if value.isdigit() and not is_password and len(value) < 12:
+    if value.rstrip(".,;)").isdigit() and not is_password and len(value) < 12:
         return False
     is_code = match["operator"] == "=" or bool(match["quote"])
     return (is_code and (is_password or name.isupper())) or _is_credential(match) or (is_password and _has_digit(value))

@@ -1,0 +1,122 @@
+import pytest
+from django.apps import apps
+from django.db import connection
+from hypothesis import given
+from hypothesis import strategies as st
+
+from accounts.key_format import new_secret
+from memory.intake import Intake
+from memory.text.cleaning import clean_text
+from memory.text.private import strip_private
+from memory.text.secrets import mask_secrets
+
+# Invented, and put together here so that scanners do not take this file for a leak.
+BODY = "a1B2c3D4e5" * 4
+TOKENS = [
+    "AKIA" + "A1B2C3D4E5F6G7H8",
+    *(
+        prefix + BODY
+        for prefix in [
+            "ghp_",
+            "github_pat_",
+            "glpat-",
+            "sk-ant-api03-",
+            "sk-proj-",
+            "sk-",
+            "xoxb-",
+            "sk_live_",
+            "AIza",
+            "npm_",
+        ]
+    ),
+    *(prefix + BODY for prefix in ("pypi-Ag", "hf_", "hooks.slack.com/services/T0/B0/")),
+    f"eyJ{BODY}.{BODY}.{BODY}",
+    f"-----BEGIN RSA PRIVATE KEY-----\nProc-Type: 4\n{BODY}\n{BODY}\n-----END RSA PRIVATE KEY-----",
+    f"-----BEGIN PRIVATE KEY-----\n{BODY}\n{BODY}",
+    new_secret(),
+]
+
+
+@pytest.mark.parametrize("token", TOKENS, ids=lambda token: token[:6])
+def test_known_kinds_of_token_are_masked_whole(token):
+    assert mask_secrets(f"Use ({token}) for it.")[0] == "Use ([REDACTED]) for it."
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "export DB_PASSWORD={} && run",
+        "postgres://app:{}@db.example.test/shop",
+        "redis://:{}@localhost:6379",
+        "https://me@example.test:{}@host/x",
+        'password = "{}"',
+        '{{"api_key": "{}"}}',
+        "client_secret: {}",
+        "AWS_SECRET_ACCESS_KEY={}",
+        "Authorization: Basic {}",
+        "curl -H 'Authorization: Bearer {}' x",
+        "X-API-Key: {}",
+        "mysql --password={} shop",
+        "cli --token {} run",
+    ],
+)
+def test_a_secret_is_masked_by_where_it_stands(template):
+    assert mask_secrets(template.format("not-a-real-pw-81"))[0] == template.format("[REDACTED]")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "token: the parser reads the next one",
+        "Set max_tokens=4096 and MAX_TOKEN=4096.",
+        "password: required",
+        "DB_PASSWORD=$DB_PASSWORD or password=${PASSWORD} or password=<yours>",
+        "token = request.headers.get('x')",
+        "if password == other",
+        "Use bearer authentication, with the Authorization: header.",
+        "https://example.test:8443/a@b and ssh://git@example.test/x",
+        "The task-management-system-of-record-for-everything and commit 3f786850e387550fdab836ed7e6dc881de23001b",
+        "Keys look like -----BEGIN PRIVATE KEY----- at the top.",
+    ],
+)
+def test_talk_about_secrets_is_left_alone(text):
+    assert mask_secrets(text) == (text, set())
+
+
+def test_f23_a_pasted_secret_reaches_no_table_and_the_writer_is_told(door, acme):
+    text = (
+        "Fixed deploy with export DB_PASSWORD=not-a-real-pw-81 and postgres://app:not-a-real-pw-82@db.example.test/shop"
+    )
+    metadata = {"db_password": "not-a-real-pw-83", "log": [text]}
+    project = "https://ci:not-a-real-pw-84@git.example.test/acme/shop.git"
+    saved = door.save(text, project, title=text, tags=[text], metadata=metadata)
+    assert "Masked" in saved["warnings"][0]
+    assert "Masked" in door.update(saved["id"], content=f"{text} again")["warnings"][0]
+    assert door.search("fixed deploy")["results"][0]["summary"].startswith(
+        "Fixed deploy with export DB_PASSWORD=[REDACTED] and"
+    )
+    with connection.cursor() as cursor:
+        for model in apps.get_models():
+            cursor.execute(f"SELECT count(*) FROM {model._meta.db_table} t WHERE t::text LIKE '%not-a-real-pw%'")
+            assert cursor.fetchone() == (0,), model
+
+
+FRAGMENTS = st.lists(
+    st.sampled_from(["<private>", "</PRIVATE>", "\x00", "\ud800", " ", "\n", "a", "TOKEN=", "x1y2z3w4", "://u:", "@h"])
+)
+
+
+@given(FRAGMENTS.map("".join))
+def test_taking_text_in_twice_changes_nothing_more(text):
+    once = Intake().text("content", text)
+    assert Intake().text("content", once) == once
+
+
+@given(st.text(st.characters()))
+def test_cleaned_text_can_be_stored(text):
+    assert b"\x00" not in clean_text(text).encode()
+
+
+@given(st.text(), st.text().filter(lambda text: "<" not in text))
+def test_nothing_between_private_tags_survives(before, hidden):
+    assert strip_private(f"{before}<private>{hidden}</private>!").endswith("[REDACTED]!")
