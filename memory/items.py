@@ -76,6 +76,8 @@ def create_item(
     )
     saved = save_observation(actor, draft)
     row = saved.observation
+    if saved.outcome != "created":
+        row.relations_out.all().delete()  # those of the deleted item whose id this was
     Relation.objects.bulk_create(
         Relation(source=row, target=target, kind=kind, is_link=True, sync_id=new_sync_id("rel"), **actor.authorship)
         for kind, target in targets
