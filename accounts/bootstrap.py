@@ -44,7 +44,7 @@ def first_run() -> str | None:
 
 def claim_link() -> str | None:
     """The link that makes whoever opens it the first organisation's owner, for as long as nobody has."""
-    owner = _unclaimed().first()
+    owner = _unclaimed().last()
     return f"{settings.PUBLIC_URL}/claim/{_signer().sign(str(owner.pk))}" if owner else None
 
 

@@ -28,6 +28,11 @@ def owner_of(email: str) -> User | None:
     return User.objects.filter(email=email.strip().lower(), owns_email=True).first()
 
 
+def is_untouched(user: User) -> bool:
+    """Nobody has had a way into the account, and the operator has decided nothing about it."""
+    return user.is_active and not (user.last_login or user.has_usable_password() or user.is_staff)
+
+
 def create_unproved(email: str, password: str | None) -> User:
     return User.objects.create_user(email, password, owns_email=False)
 
@@ -38,7 +43,7 @@ def prove_address(user: User) -> User:
     if user.owns_email:
         return user
     owner = owner_of(user.email)
-    if owner is not None and (owner.last_login or owner.has_usable_password()):
+    if owner is not None and not is_untouched(owner):
         _hand_over(user, owner)
         return owner
     if owner is not None:

@@ -1,6 +1,7 @@
 """A person at a browser, without the browser: cookies, forms and redirects over real HTTP."""
 
 import html
+import io
 import ipaddress
 import re
 import secrets
@@ -60,6 +61,9 @@ class Person:
     def sign_in(self, email, password=PASSWORD):
         return self.post("/accounts/login/", login=email, password=password)
 
+    def reset(self, link, password=PASSWORD):
+        return self.post(self.get(link).url.path, password1=password, password2=password)
+
     def approve(self, authorize_url, **choices):
         """Allow a client what the consent page offers by default. Returns where the browser is sent."""
         page = self.get(authorize_url)
@@ -79,3 +83,24 @@ class Person:
 
 def text_to_copy(page):
     return html.unescape(re.search(r'<pre tabindex="0"><code>(.*?)</code>', page.text)[1])
+
+
+def admin(*arguments):
+    """What `cairn admin` prints."""
+    from django.core.management import call_command
+
+    printed = io.StringIO()
+    call_command(*arguments, stdout=printed)
+    return printed.getvalue()
+
+
+def unclaimed_link():
+    """A new organisation as a first run leaves it, in a database that is no longer empty."""
+    from accounts import bootstrap, members, people
+    from accounts.authentication import system_actor
+    from accounts.models import Organization
+
+    organization = Organization.objects.create(name=bootstrap.FIRST_ORGANIZATION, slug=secrets.token_hex(8))
+    stand_in = people.create_unproved(bootstrap.UNCLAIMED_OWNER, None)
+    members.add_user(system_actor(organization.pk), stand_in, role="owner")
+    return bootstrap.claim_link()

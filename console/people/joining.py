@@ -102,7 +102,7 @@ def _accept_with_password(request: HttpRequest, offer: Invitation, password: str
     with transaction.atomic():
         if offer.is_mailed:
             user = User.objects.for_email(offer.email)
-            if user.has_usable_password() or user.last_login:
+            if not people.is_untouched(user):
                 raise Conflict("This address has an account, and that is not its password. Sign in to accept.")
             user.set_password(password)
             user.save(update_fields=["password"])

@@ -3,6 +3,7 @@
 from typing import Any
 from urllib.parse import urlsplit
 
+from django.contrib.auth.hashers import PBKDF2PasswordHasher
 from oauth2_provider.cimd import SafeMetadataFetcher
 
 from memory.text.cleaning import clean_text, cut, map_strings
@@ -30,6 +31,13 @@ def supported_part(metadata: dict[str, Any]) -> dict[str, Any]:
         metadata["grant_types"] = ["authorization_code", "refresh_token"]
     metadata["client_name"] = cut(" ".join(str(metadata.get("client_name", "")).split()), NAME_LENGTH)
     return metadata
+
+
+class SecretHasher(PBKDF2PasswordHasher):
+    """A client's secret is long and random. A slow hash would only let strangers spend the server's time."""
+
+    algorithm = "client_secret"
+    iterations = 1
 
 
 class DocumentFetcher(SafeMetadataFetcher):  # type: ignore[misc]

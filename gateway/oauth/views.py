@@ -41,7 +41,6 @@ class RegisteredClient(views.DynamicClientRegistrationManagementView):  # type: 
 
 
 class Token(views.TokenView):  # type: ignore[misc]
-    @transaction.atomic
     def post(self, request: HttpRequest) -> HttpResponseBase:
         if refusal := _check_form(request):
             return refusal
@@ -54,26 +53,26 @@ class Token(views.TokenView):  # type: ignore[misc]
         form.pop("scope", None)
         form.pop("resource", None)
         request.POST = form  # type: ignore[assignment]
-        secret = form.get("refresh_token") or form.get("code") or ""
-        with connection.cursor() as cursor:
+        digest = digest_of(form.get("code" if form["grant_type"] == "authorization_code" else "refresh_token", ""))
+        with transaction.atomic(), connection.cursor() as cursor:
             # Two requests with one code or refresh token take turns, so that the second is seen to be a reuse.
-            cursor.execute("SELECT pg_advisory_xact_lock(hashtext(%s))", [digest_of(secret)])
-        response: HttpResponseBase = super().post(request)
-        if response.status_code != 200 and (family := _family(token_checksum=digest_of(secret))):
-            end_if_tokenless(family, "A refresh token was used twice.")
+            cursor.execute("SELECT pg_advisory_xact_lock(hashtext(%s))", [digest])
+            response: HttpResponseBase = super().post(request)
+            if response.status_code != 200 and (family := _family(token_checksum=digest)):
+                end_if_tokenless(family, "A refresh token was used twice.")
         return response
 
 
 class Revocation(views.RevokeTokenView):  # type: ignore[misc]
-    @transaction.atomic
     def post(self, request: HttpRequest) -> HttpResponseBase:
         if refusal := _check_form(request):
             return refusal
         digest = digest_of(request.POST.get("token", ""))
-        family = _family(token_checksum=digest) or _family(access_token__token_checksum=digest)
-        response: HttpResponseBase = super().post(request)
-        if family:
-            end_if_tokenless(family, "The client signed out.")
+        with transaction.atomic():
+            family = _family(token_checksum=digest) or _family(access_token__token_checksum=digest)
+            response: HttpResponseBase = super().post(request)
+            if family:
+                end_if_tokenless(family, "The client signed out.")
         return response
 
 
@@ -84,7 +83,7 @@ def _family(**lookup: str) -> Any:
 def _check_form(request: HttpRequest) -> JsonResponse | None:
     if request.GET or not all(value.isprintable() for value in request.POST.dict().values()):
         return _error("invalid_request", "Send the parameters in a form body, without control characters.")
-    # Checking a client's secret is slow on purpose, and an unknown client may be fetched.
+    # An unknown client's document may be fetched.
     if not ratelimit.consume(request, action="oauth_client"):
         return _too_many()
     return None
