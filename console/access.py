@@ -17,10 +17,12 @@ from accounts.actor import Actor
 from accounts.authentication import actor_for_member
 from accounts.errors import Conflict, Invalid, NotFound, Refusal, TooLarge
 from accounts.models import Membership
+from accounts.people import memberships_of
 from console.errors import refusal_page
-from console.people.policy import check_sign_in
+from console.people.policy import check_sign_in, user_of
 
 CHOSEN_ORGANIZATION = "organization_id"
+NOT_FOUND = "This does not exist, is not yours to see, or belongs to another of your organisations."
 
 
 class MemberRequest(HttpRequest):
@@ -49,15 +51,16 @@ def action(view: MemberView) -> View:
     return _for_members(view, ["POST"])
 
 
-def memberships_of(request: HttpRequest) -> list[Membership]:
-    current = Membership.objects.filter(user_id=request.user.pk or 0, removed_at=None, organization__deleted_at=None)
-    return sorted(current.select_related("organization"), key=lambda member: member.organization.name.casefold())
-
-
 def choose_organization(request: HttpRequest, organization_id: int) -> None:
     request.session[CHOSEN_ORGANIZATION] = organization_id
     # A form that is still open in another tab was meant for the organisation before. This makes it fail.
     rotate_token(request)
+
+
+def current_actor(request: HttpRequest) -> dict[str, Any]:
+    """A context processor: `actor`, and `may.write` and `may.admin` to leave out what would be refused."""
+    actor = getattr(request, "actor", None)
+    return {"actor": actor, "may": dict.fromkeys(actor.scopes, True)} if actor else {}
 
 
 def go_back(request: HttpRequest, fallback: str = "console:overview") -> HttpResponse:
@@ -75,15 +78,16 @@ def _for_members(view: MemberView, methods: list[str]) -> View:
             if detour := _admit(cast(MemberRequest, request)):
                 return _whole_page(request, detour)
             if any("\x00" in str(value) for value in arguments.values()):
-                raise NotFound("There is no such page.")
+                raise NotFound(NOT_FOUND)
             admitted = cast(MemberRequest, request)
             return view(admitted, admitted.actor, **arguments)
         except Refusal as refusal:
             if request.method == "POST" and isinstance(refusal, Invalid | Conflict | TooLarge):
                 messages.error(request, refusal.message)
                 return go_back(request)
-            return refusal_page(request, refusal)
+            return refusal_page(request, NotFound(NOT_FOUND) if refusal.code == NotFound.code else refusal)
 
+    checked.methods = methods  # type: ignore[attr-defined]
     return checked
 
 
@@ -91,7 +95,7 @@ def _admit(request: MemberRequest) -> HttpResponse | None:
     """Gives the request its membership and actor, or returns where the person must go first."""
     if not request.user.is_authenticated:
         return redirect_to_login(request.get_full_path() if request.method == "GET" else "/", "account_login")
-    memberships = memberships_of(request)
+    memberships = sorted(memberships_of(user_of(request)), key=lambda member: member.organization.name.casefold())
     if not memberships:
         return redirect("people:no_organization")
     chosen = request.session.get(CHOSEN_ORGANIZATION)

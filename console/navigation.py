@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cache
 
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 
 from accounts.actor import Actor
 from accounts.models import Role
@@ -19,7 +19,7 @@ class Link:
 
     @property
     def url(self) -> str:
-        return _url(self.url_name)
+        return url_of(self.url_name)
 
 
 GROUPS = {
@@ -58,8 +58,5 @@ def sidebar(actor: Actor, path: str) -> list[tuple[str, list[tuple[Link, bool]]]
 
 
 @cache
-def _url(name: str) -> str:
-    try:
-        return reverse(name)
-    except NoReverseMatch:
-        return "#"
+def url_of(name: str) -> str:
+    return reverse(name)

@@ -1,21 +1,30 @@
 """`{% load console %}`: the small pieces that every page uses."""
 
+import re
+from collections.abc import Container, Iterable
 from datetime import datetime
 from functools import cache
 
 from django import template
+from django.db.models import Model
 from django.templatetags.static import static
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from console.navigation import sidebar
+from accounts.actor import Actor
+from console.markdown import render_markdown
+from console.navigation import sidebar, url_of
+from memory.models import Session
+from memory.models.observations import ObservationText
 
 register = template.Library()
 register.simple_tag(sidebar)
+register.filter("markdown", render_markdown)
 
 UNITS = [(86_400, "d"), (3_600, "h"), (60, "min")]
 DAYS_SHOWN_AS_AGE = 30
+MARKUP = re.compile(r"^#{1,6} |\*\*|```\w*|`", re.MULTILINE)
 
 
 @register.simple_tag
@@ -42,5 +51,71 @@ def ago(moment: datetime | None, otherwise: str = "never") -> str:
         words = f"{span} ago" if seconds > 0 else f"in {span}"
     else:
         words = "just now"
+    return _time(moment, words)
+
+
+@register.filter
+def project_name(actor: Actor, project_id: int) -> str:
+    return actor.projects[project_id]
+
+
+@register.filter
+def excerpt(text: str, length: int) -> str:
+    """The start of a text on one line, without Markdown's headings and emphasis."""
+    start = " ".join(MARKUP.sub("", text[: 2 * length]).split())
+    return f"{start[:length].rstrip()}…" if len(start) > length else start
+
+
+@register.filter
+def headline(row: ObservationText) -> str:
+    return row.title or excerpt(row.content, 90)
+
+
+@register.filter
+def thousands(number: int) -> str:
+    return f"{number:,}"
+
+
+@register.filter
+def counted(number: int, nouns: str) -> str:
+    """`{{ n|counted:"memory,memories" }}`, or `{{ n|counted:"session" }}` where an s will do."""
+    one, _, many = nouns.partition(",")
+    return f"{number:,} {one if number == 1 else many or f'{one}s'}"
+
+
+@register.filter
+def sort_names(names: Iterable[str]) -> list[str]:
+    return sorted(names)
+
+
+@register.filter
+def memory_url(row: Model) -> str:
+    """`{% url %}` for each row would be a tenth of the time of a list."""
+    return f"{url_of('console:memories')}/{row.pk}"
+
+
+@register.filter
+def marked(invalid: Container[str], field: str) -> SafeString:
+    """The attribute for a form's field that was refused."""
+    return SafeString(' aria-invalid="true"' if invalid and field in invalid else "")
+
+
+@register.filter
+def session_url(session: Model) -> str:
+    return f"{url_of('console:sessions')}/{session.pk}"
+
+
+@register.filter
+def session_name(session: Session) -> str:
+    return excerpt(session.topic or session.external_id, 90) or session.log_id
+
+
+@register.filter
+def clock(moment: datetime) -> SafeString:
+    return _time(moment, f"{moment:%H:%M}")
+
+
+def _time(moment: datetime, words: str) -> SafeString:
     # Nothing here comes from a user, and a list shows too many of these to escape each.
-    return SafeString(f'<time datetime="{moment:%Y-%m-%dT%H:%M:%SZ}" title="{moment:%F %T} UTC">{words}</time>')
+    exact = moment.isoformat(" ", "seconds")[:19]
+    return SafeString(f'<time datetime="{exact}Z" title="{exact} UTC">{words}</time>')

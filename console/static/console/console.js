@@ -34,6 +34,7 @@ on("click", "[data-copy]", async (button) => {
 on("submit", "form", (form, event) => {
   const question = event.submitter?.dataset.confirm || form.dataset.confirm;
   if (question && !confirm(question)) event.preventDefault();
+  else if (form.dataset.busy) event.submitter.querySelector("span").textContent = form.dataset.busy;
 });
 
 on("change", "[data-submit]", (control) => control.form.requestSubmit());
@@ -47,6 +48,20 @@ on("change", "[data-selection]", (form, event) => {
   all.indeterminate = count > 0 && count < boxes.length;
   form.querySelector("[data-selected-count]").textContent = `${count} selected`;
 });
+
+// In the topology, fade whatever is not joined to the session under the pointer or the focus.
+function spotlight(graph, event) {
+  const id = event.type.endsWith("out") ? null : event.target.closest("[data-node]")?.dataset.node;
+  const edges = [...graph.querySelectorAll(`[data-joins~="${id}"]`)];
+  const near = new Set(edges.flatMap((edge) => edge.dataset.joins.split(" ")));
+  for (const link of graph.querySelectorAll("a")) {
+    link.classList.toggle("faded", Boolean(id) && !edges.includes(link) && !near.has(link.dataset.node));
+  }
+}
+for (const type of ["mouseover", "mouseout", "focusin", "focusout"]) on(type, ".graph", spotlight);
+
+// A chart's tooltip opens towards the middle.
+on("mouseover", ".plot i", (day) => day.classList.toggle("late", day.offsetLeft > day.parentElement.offsetWidth / 2));
 
 function closeMenus(except) {
   for (const menu of document.querySelectorAll("details.menu[open]")) {
@@ -80,6 +95,12 @@ function showProblem(text) {
   document.getElementById("messages").replaceChildren(notice);
 }
 
+// A form that was refused comes back as its own page, with the reason in place.
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  if (detail.xhr.status === 400 && detail.xhr.responseText.includes(`id="${detail.target.id}"`)) {
+    Object.assign(detail, { shouldSwap: true, isError: false });
+  }
+});
 document.addEventListener("htmx:sendError", () => showProblem("Cairn is not answering. Check your connection."));
 document.addEventListener("htmx:responseError", ({ detail }) => {
   const page = new DOMParser().parseFromString(detail.xhr.responseText, "text/html");

@@ -1,0 +1,111 @@
+"""Agents, and the profiles that say how their searches run."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpResponse, QueryDict
+from django.shortcuts import redirect, render
+from django.urls import path, reverse
+from django.utils.http import urlencode
+
+from accounts.actor import Actor
+from accounts.agents import DEFAULT_AGENT, check_may_change, delete_agent, get_agent, list_agents, normalize_agent
+from accounts.errors import Forbidden, Invalid
+from console.access import MemberRequest, action, form_page
+from console.forms import given, parse_form, problems
+from memory import limits
+from operations.inputs.base import Input, parse
+from operations.inputs.fields import Text
+from operations.inputs.profiles import ProfileInput
+from recall.profiles import Profile, create_profile, list_profiles, profile_for, update_profile
+from recall.search.request import MODES, SOURCES
+
+PLAIN_FIELDS = (
+    "retrieval_mode",
+    "default_project",
+    "topic_prefixes",
+    "auto_escalate",
+    "escalate_min_results",
+    "escalate_min_top_score",
+    "query_expansion",
+)
+
+
+class NameInput(Input):
+    """An agent's name may hold any character, so it travels as an argument and not in the path."""
+
+    name = Text(limits.LABEL)
+
+
+@form_page
+def agents(request: MemberRequest, actor: Actor) -> HttpResponse:
+    if request.method == "POST":
+        created = create_profile(actor, **parse_form(NameInput, request.POST))
+        return redirect(f"{reverse('console:agent')}?{urlencode({'name': created.id})}")
+    return render(
+        request,
+        "console/agents/list.html",
+        {"profiles": list_profiles(actor).values(), "may_change": _may_change(actor)},
+    )
+
+
+@form_page
+def agent(request: MemberRequest, actor: Actor) -> HttpResponse:
+    name = normalize_agent(parse_form(NameInput, request.GET)["name"])
+    values = _own_settings(actor, name)
+    context = {
+        "name": name,
+        "modes": MODES,
+        "may_change": _may_change(actor),
+        "inherited": Profile() if name == DEFAULT_AGENT else profile_for(actor, DEFAULT_AGENT),
+    }
+    if request.method == "POST":
+        values = _submitted(request.POST)
+        try:
+            update_profile(actor, name, **parse(ProfileInput, values))
+        except Invalid as refusal:
+            context |= problems(refusal)
+        else:
+            messages.success(request, f"Saved the profile of {name}.")
+            return redirect("console:agents")
+    chosen, weights = values.get("sources") or (), values.get("source_weights") or {}
+    context |= {"values": values, "sources": [(each, each in chosen, weights.get(each, "")) for each in SOURCES]}
+    return render(request, "console/agents/profile.html", context, status=400 if "problem" in context else 200)
+
+
+def _may_change(actor: Actor) -> bool:
+    try:
+        check_may_change(actor)
+    except Forbidden:
+        return False
+    return True
+
+
+def _own_settings(actor: Actor, name: str) -> dict[str, Any]:
+    """Only what is set for this agent, as the form holds it. `default` exists before it is stored."""
+    stored = get_agent(actor, name).profile if name != DEFAULT_AGENT else _default_settings(actor)
+    switches = {field: str(value).lower() for field, value in stored.items() if isinstance(value, bool)}
+    return {**stored, **switches, "topic_prefixes": ", ".join(stored.get("topic_prefixes", ()))}
+
+
+def _default_settings(actor: Actor) -> dict[str, Any]:
+    return list_agents(actor).filter(name=DEFAULT_AGENT).values_list("profile", flat=True).first() or {}
+
+
+def _submitted(form: QueryDict) -> dict[str, Any]:
+    weights = {source: weight for source in SOURCES if (weight := form.get(f"weight_{source}"))}
+    return given(form, PLAIN_FIELDS) | {"sources": form.getlist("sources"), "source_weights": weights or None}
+
+
+@action
+def delete(request: MemberRequest, actor: Actor) -> HttpResponse:
+    name = delete_agent(actor, **parse_form(NameInput, request.POST))
+    messages.success(request, f"Deleted the profile of {name}. Its keys and memories are as they were.")
+    return redirect("console:agents")
+
+
+urlpatterns = [
+    path("agents", agents, name="agents"),
+    path("agents/profile", agent, name="agent"),
+    path("agents/delete", delete, name="delete_agent"),
+]

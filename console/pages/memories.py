@@ -1,0 +1,118 @@
+"""The list of memories: searching, filtering, and acting on several at once."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from django.contrib import messages
+from django.db import transaction
+from django.db.models import Q
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+
+from accounts.actor import Actor
+from accounts.errors import Invalid
+from accounts.projects.lookup import EVERY_PROJECT, select_projects
+from console.access import MemberRequest, action, go_back, page
+from console.forms import parse_form, problems
+from console.templatetags.console import counted
+from memory import editing, limits
+from memory.feedback import Verdict, give_feedback
+from memory.listing import Filters, list_observations
+from operations import review
+from operations.erasing import erase_observations
+from operations.inputs.base import Input, parse
+from operations.inputs.fields import Choice, Id, ListOf, Text
+from operations.inputs.observations import FilterInput, project_field
+from operations.inputs.paging import take_page
+from recall.search.request import SearchRequest
+from recall.search.searching import search
+
+PAGE_SIZE = 25
+VIEWS = {"all": "All", "pinned": "Pinned", "personal": "Personal", "deleted": "Deleted"}
+FURTHER_FILTERS = ("type", "author", "tags", "topic_path", "session", "since", "until")
+USUAL_TYPES = ("decision", "bugfix", "discovery", "pattern", "config", "architecture", "learning", "session_summary")
+
+
+@transaction.atomic
+def _confirm(actor: Actor, ids: Sequence[int]) -> None:
+    for row in editing.lock_observations(actor, ids):
+        give_feedback(actor, row.pk, Verdict.CONFIRMED)
+
+
+# What each button does, and the word that reports it.
+CHANGES: dict[str, tuple[Callable[[Actor, Sequence[int]], object], str]] = {
+    "confirm": (_confirm, "Confirmed"),
+    "pin": (lambda actor, ids: editing.set_pinned(actor, ids, True), "Pinned"),
+    "unpin": (lambda actor, ids: editing.set_pinned(actor, ids, False), "Unpinned"),
+    "delete": (editing.delete_observations, "Deleted"),
+    "restore": (editing.restore_observations, "Restored"),
+    "erase": (erase_observations, "Erased"),
+    "approve": (review.approve, "Approved"),
+    "reject": (review.reject, "Rejected"),
+}
+
+
+class BrowseInput(FilterInput):
+    q = Text(limits.QUERY, required=False)
+    project = project_field()
+    view = Choice(list(VIEWS), default="all")
+    cursor = Text(required=False)
+
+
+class ChangeInput(Input):
+    change = Choice(list(CHANGES))
+    ids = ListOf(Id(), limits.BATCH)
+
+
+@page
+def memories(request: MemberRequest, actor: Actor) -> HttpResponse:
+    context = {
+        "views": VIEWS,
+        "view": "all",
+        "types": USUAL_TYPES,
+        "filter_count": sum(bool(request.GET.get(name)) for name in FURTHER_FILTERS),
+    }
+    try:
+        context |= _found(actor, **parse_form(BrowseInput, request.GET))
+    except Invalid as refusal:
+        return render(request, "console/memories/list.html", context | problems(refusal), status=400)
+    return render(request, "console/memories/list.html", context)
+
+
+def _found(
+    actor: Actor, *, view: str, q: str = "", project: str = EVERY_PROJECT, cursor: str | None = None, **named: Any
+) -> dict[str, Any]:
+    filters = Filters(**named | ({"scope": "personal"} if view == "personal" else {}))
+    if q and view in ("all", "personal"):
+        result = search(actor, SearchRequest(query=q, project=project, filters=filters, limit=PAGE_SIZE))
+        rows = [(hit.observation, hit.snippet(240), hit.weak) for hit in result.hits]
+        warnings = result.warnings if result.state != "ready" else []
+        return {"view": view, "rows": rows, "warnings": warnings, "is_ranked": True}
+
+    selection = select_projects(actor, project)
+    listed = list_observations(actor, selection.ids, filters, state="deleted" if view == "deleted" else "live")
+    if view == "pinned":
+        listed = listed.filter(pinned_at__isnull=False)
+    if q:
+        # Deleted memories are not in the search index, and pinned ones are few.
+        listed = listed.filter(Q(title__icontains=q) | Q(content__icontains=q))
+    found, following = take_page(listed.select_related(None), limit=PAGE_SIZE, cursor=cursor, by="created_at")
+    rows = [(row, row.content, False) for row in found]
+    return {"view": view, "rows": rows, "warnings": selection.warnings, "next_cursor": following}
+
+
+@action
+def change(request: MemberRequest, actor: Actor) -> HttpResponse:
+    if not request.POST.getlist("ids"):
+        raise Invalid("Select at least one memory first.")
+    asked = parse(ChangeInput, {"change": request.POST.get("change"), "ids": request.POST.getlist("ids")})
+    apply, done = CHANGES[asked["change"]]
+    apply(actor, asked["ids"])
+    messages.success(request, f"{done} {counted(len(set(asked['ids'])), 'memory,memories')}.")
+    if asked["change"] == "erase" and "from_its_page" in request.POST:
+        return redirect("console:memories")
+    return go_back(request, "console:memories")
+
+
+urlpatterns = [path("memories", memories, name="memories"), path("memories/change", change, name="change_memories")]

@@ -1,0 +1,110 @@
+"""Projects: their names, who can see them, and merging or deleting one."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+
+from accounts.actor import Actor
+from accounts.errors import Conflict, Invalid, NotFound
+from accounts.members import list_members
+from accounts.models import Project, Role
+from accounts.projects.changing import list_projects, update_project
+from accounts.projects.creating import create_project
+from console.access import MemberRequest, action, form_page
+from console.forms import given, lines, parse_form, problems, ticked
+from console.templatetags.console import counted
+from operations.inputs.accounts import NewProjectInput, ProjectInput
+from operations.inputs.base import parse
+from operations.inputs.merging import MergeInput
+from operations.merging import merge_projects
+from operations.project_deletion import delete_project
+from recall.project_counts import counts_by_project
+
+SWITCHES = ("is_shared", "captures_prompts", "records_questions")
+MOST_RENUMBERED_SHOWN = 100
+
+
+@form_page
+def projects(request: MemberRequest, actor: Actor) -> HttpResponse:
+    if request.method == "POST":
+        created = create_project(actor, **parse(NewProjectInput, given(request.POST, ["name"])))
+        messages.success(request, f"Created {created.name}.")
+        return redirect("console:project", created.pk)
+    counts = counts_by_project(actor)
+    rows = [(row, counts.get(row.pk)) for row in list_projects(actor)]
+    return render(request, "console/projects/list.html", {"rows": rows})
+
+
+@form_page
+def project(request: MemberRequest, actor: Actor, id: int) -> HttpResponse:
+    row = _project(actor, id)
+    context = {
+        "project": row,
+        "counts": counts_by_project(actor).get(id),
+        "members": [] if actor.role == Role.GUEST else list_members(actor),
+    }
+    if request.method != "POST":
+        return render(request, "console/projects/detail.html", context | {"values": _stored(row)})
+    values = given(request.POST, ["name", "default_branch"]) | ticked(request.POST, *SWITCHES)
+    values |= {name: lines(request.POST.get(name, "")) for name in ("aliases", "remotes")}
+    values |= {"members": request.POST.getlist("members"), "is_open": request.POST.get("access") == "open"}
+    try:
+        update_project(actor, row.name, **parse(ProjectInput, values))
+    except (Invalid, Conflict) as refusal:
+        context |= {"values": values, **problems(refusal)}
+        return render(request, "console/projects/detail.html", context, status=refusal.status)
+    messages.success(request, "Saved.")
+    return redirect("console:project", id)
+
+
+def _stored(row: Project) -> dict[str, Any]:
+    return {
+        **{name: getattr(row, name) for name in ("name", "default_branch", "is_open", *SWITCHES)},
+        "aliases": sorted(alias.name for alias in row.aliases.all() if not alias.is_remote),
+        "remotes": sorted(alias.name for alias in row.aliases.all() if alias.is_remote),
+        "members": [listing.member.user.email for listing in row.listed.all()],
+    }
+
+
+@form_page
+def merge(request: MemberRequest, actor: Actor, id: int) -> HttpResponse:
+    """GET shows what the merge would do, and POST does it."""
+    source, is_preview = _project(actor, id), request.method != "POST"
+    asked = parse_form(MergeInput, request.GET if is_preview else request.POST, dry_run=is_preview)
+    result = merge_projects(actor, source.name, asked.pop("into"), **asked)
+    context = {
+        "project": source,
+        "merge": result,
+        "is_preview": is_preview,
+        "carry_access": asked["carry_access"],
+        "renumbered": result.renumbered[:MOST_RENUMBERED_SHOWN],
+    }
+    return render(request, "console/projects/merge.html", context)
+
+
+@action
+def delete(request: MemberRequest, actor: Actor, id: int) -> HttpResponse:
+    name = _project(actor, id).name
+    actor.require("admin")
+    if request.POST.get("name", "").strip() != name:
+        raise Invalid(f"Nothing was deleted. To delete the project, type its name: {name}.")
+    deletion = delete_project(actor, name)
+    messages.success(request, f"Deleted {name} and its {counted(deletion.observations, 'memory,memories')}.")
+    return redirect("console:projects")
+
+
+def _project(actor: Actor, project_id: int) -> Project:
+    if row := list_projects(actor).filter(pk=project_id).first():
+        return row
+    raise NotFound("No such project.")
+
+
+urlpatterns = [
+    path("projects", projects, name="projects"),
+    path("projects/<int:id>", project, name="project"),
+    path("projects/<int:id>/merge", merge, name="merge_project"),
+    path("projects/<int:id>/delete", delete, name="delete_project"),
+]

@@ -1,0 +1,104 @@
+"""The review queue: what is held, wrong, in conflict or stale, and the questions that keep finding nothing."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import path
+
+from accounts.actor import Actor
+from accounts.projects.lookup import select_projects
+from console.access import MemberRequest, action, go_back, page
+from console.differences import changes_between
+from console.forms import parse_form
+from memory.models import Relation
+from memory.relations import compare
+from operations.inputs.base import Input
+from operations.inputs.fields import Choice, Id
+from operations.inputs.observations import project_field
+from operations.inputs.trust import AnswerInput
+from operations.review import answer_question, dismiss_question, review_queue
+
+SECTIONS = {
+    "held": "Waiting for approval",
+    "wrong": "Marked wrong",
+    "conflicts": "In conflict",
+    "stale": "Possibly stale",
+    "questions": "Unanswered",
+}
+SHOWN_OF_EACH, SHOWN_OF_ONE = 5, 25
+
+
+class QueueInput(Input):
+    project = project_field()
+    kind = Choice(list(SECTIONS), required=False)
+
+
+class SettleInput(Input):
+    source = Id()
+    target = Id()
+    keep = Choice(["source", "target", "both"])
+
+
+@page
+def queue(request: MemberRequest, actor: Actor) -> HttpResponse:
+    asked = parse_form(QueueInput, request.GET)
+    selection, kind = select_projects(actor, asked.get("project")), asked.get("kind")
+    waiting = review_queue(actor, selection.ids)
+    sections: list[dict[str, Any]] = []
+    for name, label in SECTIONS.items():
+        rows = getattr(waiting, name)
+        count = rows.count()
+        shown = list(rows[: SHOWN_OF_ONE if kind else SHOWN_OF_EACH]) if count and kind in (None, name) else []
+        if name == "held":
+            for row in shown:
+                row.changes = changes_between(row.proposals[0].target, row) if row.proposals else []
+        sections.append({"name": name, "label": label, "count": count, "rows": shown, "more": count - len(shown)})
+    context = {
+        "sections": sections,
+        "kind": kind,
+        "total": sum(section["count"] for section in sections),
+        "is_empty": not any(section["rows"] for section in sections),
+        "warnings": selection.warnings,
+    }
+    return render(request, "console/review/queue.html", context)
+
+
+@action
+def settle(request: MemberRequest, actor: Actor) -> HttpResponse:
+    asked = parse_form(SettleInput, request.POST)
+    kept, other = (
+        (asked["target"], asked["source"]) if asked["keep"] == "target" else (asked["source"], asked["target"])
+    )
+    if asked["keep"] == "both":
+        compare(actor, kept, other, Relation.NOT_CONFLICT)
+        messages.success(request, f"#{kept} and #{other} both stand.")
+    else:
+        compare(actor, kept, other, Relation.SUPERSEDES)
+        messages.success(request, f"#{kept} replaces #{other}.")
+    return go_back(request, "console:review")
+
+
+@action
+def answer(request: MemberRequest, actor: Actor, id: int) -> HttpResponse:
+    saved = answer_question(actor, id, **parse_form(AnswerInput, request.POST))
+    messages.success(request, f"Saved as #{saved.observation.pk}. The next agent that asks will find it.")
+    for warning in saved.warnings:
+        messages.warning(request, warning)
+    return go_back(request, "console:review")
+
+
+@action
+def dismiss(request: MemberRequest, actor: Actor, id: int) -> HttpResponse:
+    dismiss_question(actor, id)
+    messages.success(request, "Dismissed the question.")
+    return go_back(request, "console:review")
+
+
+urlpatterns = [
+    path("review", queue, name="review"),
+    path("review/conflicts", settle, name="settle"),
+    path("review/questions/<int:id>", answer, name="answer"),
+    path("review/questions/<int:id>/dismiss", dismiss, name="dismiss"),
+]

@@ -1,0 +1,66 @@
+"""Importing a file, following its progress, and exporting."""
+
+from django.http import HttpResponse, StreamingHttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.utils.http import content_disposition_header
+from django.views.decorators.csrf import csrf_exempt, csrf_protect
+
+from accounts.actor import Actor
+from accounts.errors import Invalid
+from console.access import MemberRequest, action, page
+from console.forms import parse_form
+from operations.exporting.lines import CONTENT_TYPE, export_memory
+from operations.importing import uploads
+from operations.importing.report import OUTCOMES
+from operations.inputs.paging import PageInput, take_page
+from operations.inputs.transfer import ExportInput, ImportInput
+
+FORM_OVERHEAD = 64 * 1024
+
+
+@page
+def transfer(request: MemberRequest, actor: Actor) -> HttpResponse:
+    jobs, following = take_page(uploads.list_imports(actor), **parse_form(PageInput, request.GET, limit=20))
+    return render(request, "console/transfer/page.html", {"jobs": jobs, "next_cursor": following})
+
+
+# The CSRF token is in the body. It is checked in `_receive`, so that an upload that is refused is never spooled.
+@csrf_exempt
+@action
+def upload(request: MemberRequest, actor: Actor) -> HttpResponse:
+    uploads.check_may_import(actor)
+    uploads.check_upload_size(int(request.headers.get("Content-Length") or 0) - FORM_OVERHEAD)
+    return _receive(request, actor)
+
+
+@csrf_protect
+def _receive(request: MemberRequest, actor: Actor) -> HttpResponse:
+    if "file" not in request.FILES:
+        raise Invalid("Choose a file to import.")
+    asked = parse_form(ImportInput, request.POST, file=request.FILES["file"])
+    file = asked.pop("file")
+    return redirect("console:import", uploads.start_import(actor, file.name, file.chunks(), **asked).pk)
+
+
+@page
+def one_import(request: MemberRequest, actor: Actor, id: int) -> HttpResponse:
+    job = uploads.get_import(actor, id)
+    kinds = dict.fromkeys(kind for outcome in OUTCOMES for kind, count in job.report[outcome].items() if count)
+    counts = [(kind, [job.report[outcome].get(kind, 0) for outcome in OUTCOMES]) for kind in kinds]
+    return render(request, "console/transfer/import.html", {"job": job, "counts": counts})
+
+
+@page
+def export(request: MemberRequest, actor: Actor) -> StreamingHttpResponse:
+    name, pieces = export_memory(actor, **parse_form(ExportInput, request.GET))
+    headers = {"Content-Disposition": content_disposition_header(True, name)}
+    return StreamingHttpResponse(pieces, content_type=CONTENT_TYPE, headers=headers)
+
+
+urlpatterns = [
+    path("transfer", transfer, name="transfer"),
+    path("transfer/imports", upload, name="upload"),
+    path("transfer/imports/<int:id>", one_import, name="import"),
+    path("transfer/export", export, name="export"),
+]

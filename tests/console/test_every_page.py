@@ -1,0 +1,139 @@
+"""What must hold on every page, with an organisation that has something on each."""
+
+import re
+from urllib.parse import urlsplit
+
+import pytest
+from axe_playwright_python.base import AXE_SCRIPT
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from accounts.models import Organization
+from tests.console.case import pages_of
+from tests.console.team import add_past_use, furnish
+from tests.console.visitors import Visitor, body_of
+from tests.tenancy.test_boundary import build_world
+from tests.tenants import Tenant
+
+# It breaks out of either kind of quotes, of a text area and of a title.
+MARKUP = """'"></textarea></title><img src=x onerror=alert(1)><script>alert(2)</script>"""
+# The arguments that pages read from their address.
+ARGUMENTS = re.findall(
+    r"\w+",
+    """q query project view cursor type author tags topic_path session since until from_date to_date days kind key log
+    notes revision against agent agent_id via name into limit near_files retrieval_mode action by target""",
+)
+
+
+def furnished(server, **options):
+    owner, ids = build_world(server)
+    ids |= {"organization": owner.id} | furnish(owner, **options)
+    add_past_use(owner)
+    return owner, pages_of(owner, ids)
+
+
+@pytest.fixture(scope="module")
+def hostile(server):
+    owner, pages = furnished(server, mark=MARKUP)
+    Organization.objects.filter(pk=owner.id).update(name=f"Acme{MARKUP}")
+    return owner, pages
+
+
+def assert_is_text(page, response):
+    assert not re.search(r"<img src=x|<script>alert|'\"><", body_of(response), re.IGNORECASE), page
+
+
+def test_markup_stays_text_everywhere(hostile):
+    owner, pages = hostile
+    visitor, showing_it = Visitor(owner), 0
+    for page in pages:
+        response = visitor.get(page)
+        assert response.status_code < 400, page
+        assert_is_text(page, response)
+        showing_it += "alert(2)&lt;" in body_of(response).partition("<main")[2]
+    assert showing_it >= 20
+
+
+@pytest.mark.parametrize("value", [MARKUP, "\x00", "9" * 30, "-1"], ids=["markup", "nul", "huge", "negative"])
+def test_no_argument_breaks_a_page(hostile, value):
+    owner, pages = hostile
+    visitor = Visitor(owner)
+    for path in dict.fromkeys(urlsplit(page).path for page in pages):
+        # All at once, then those that take any text: one refused argument hides the others.
+        for names in (ARGUMENTS, ["q", "query", "project", "name", "author", "action"], ["cursor", "log"]):
+            response = visitor.get(path, **dict.fromkeys(names, value))
+            assert response.status_code < 500, path
+            assert_is_text(path, response)
+
+
+def test_more_rows_cost_no_more_queries(server):
+    owner, pages = furnished(server)
+    visitor = Visitor(owner)
+
+    def queries_of(page):
+        visitor.get(page)
+        with CaptureQueriesContext(connection) as queries:
+            visitor.get(page)
+        return len(queries)
+
+    before = {page: queries_of(page) for page in pages}
+    furnish(owner, batch="2")
+    for number in range(5):
+        owner.save(f"Note {number}.", session="run-0", tags=["payments"])
+    owner.work()
+    assert {page: count for page in pages if (count := queries_of(page)) > before[page]} == {}, before
+
+
+def test_an_admin_is_shown_nobodys_personal_memory(server):
+    owner, pages = furnished(server)
+    member = owner.member("private")
+    for session in ("run-0", "run-1", None):
+        row = member.save(
+            f"A vendor charge for ibis-77 in {session}.", scope="personal", tags=["ibis-77"], session=session
+        )
+    owner.work()
+    assert "ibis-77" in Visitor(member).read("/memories")
+    visitor = Visitor(owner)
+    assert [page for page in [*pages, "/transfer/export"] if "ibis-77" in body_of(visitor.get(page))] == []
+    assert visitor.get(f"/memories/{row['id']}").status_code == 404
+
+
+def faults_of(tab, only=None):
+    """What axe finds serious or critical."""
+    options = {"resultTypes": ["violations"]} | ({"runOnly": only} if only else {})
+    return [
+        f"{tab.url}: {fault['id']} at {fault['nodes'][0]['html'][:200]}"
+        for fault in tab.evaluate("options => axe.run(options)", options)["violations"]
+        if fault["impact"] in ("serious", "critical")
+    ]
+
+
+def faults_in_each_look(tab, pages):
+    faults = []
+    for page in pages:
+        tab.emulate_media(color_scheme="light")
+        tab.set_viewport_size({"width": 1280, "height": 800})
+        response = tab.goto(page)
+        if "<main" not in response.text():
+            continue  # a part of another page
+        tab.evaluate(AXE_SCRIPT)
+        faults += faults_of(tab)
+        tab.emulate_media(color_scheme="dark")
+        tab.set_viewport_size({"width": 375, "height": 700})
+        faults += faults_of(tab, ["color-contrast", "scrollable-region-focusable"])
+        if tab.evaluate("document.documentElement.scrollWidth > innerWidth"):
+            faults.append(f"{page} is wider than a phone")
+    return faults
+
+
+@pytest.mark.browser
+def test_every_page_is_accessible_in_both_themes_and_fits_a_phone(hostile, open_tab):
+    owner, pages = hostile
+    assert faults_in_each_look(open_tab(owner), pages) == []
+
+
+@pytest.mark.browser
+def test_so_are_the_empty_pages_and_those_before_a_sign_in(server, open_tab):
+    empty = ["/connect", "/", "/memories", "/review", "/sessions", "/sessions/topology", "/memories/0"]
+    assert faults_in_each_look(open_tab(Tenant.create(server, "empty")), empty) == []
+    assert faults_in_each_look(open_tab(), ["/accounts/login/", "/nowhere"]) == []
