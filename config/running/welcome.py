@@ -7,7 +7,7 @@ from django.conf import settings
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from accounts.bootstrap import first_run
+from accounts.bootstrap import claim_link, first_run
 from config.running.database import cause_of
 
 
@@ -22,6 +22,8 @@ def greet() -> None:
             f'--header "Authorization: Bearer {key}"\n',
             flush=True,
         )
+    if link := claim_link():
+        print(f"Open this link to become the owner in the console. It works once:\n\n  {link}\n", flush=True)
 
 
 def _warn_if_redis_is_down() -> None:

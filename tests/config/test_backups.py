@@ -5,8 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+import redis
 
 from config.local.processes import free_port
+from tests.config.release_fixtures import ORGANIZATION, RELEASES
 from tests.installation import Api, Installation, eventually, exported, run_config
 
 
@@ -94,7 +96,40 @@ def test_a_backup_moves_to_an_outside_postgres(acme, backup, outside_database, t
         assert not (moved.folder.path / "postgres").exists()
 
 
-def test_an_upgrade_backs_up_first_and_a_newer_database_is_refused(cairn, acme):
+def test_work_that_was_owed_at_the_backup_is_done_after_the_restore(cairn, acme):
+    with cairn.frozen("heavy-worker"):
+        upload = {"file": ("notes.csv", "title,content\nOwed,The egret was still being imported.")}
+        job = acme.post("/imports", files=upload, data={"project": "shop"}).raise_for_status().json()
+        path = cairn.admin("backup").stdout.strip()
+        assert acme.found("egret") == []
+        redis.Redis.from_url(cairn.setting("REDIS_URL")).flushall()
+        assert cairn.admin("restore", path, "--yes").returncode == 0
+
+    eventually(lambda: acme.get(f"/imports/{job['id']}").json()["status"] == "done")
+    assert len(acme.found("egret")) == 1
+
+
+@pytest.mark.parametrize("dump", sorted(RELEASES.glob("*.dump")), ids=lambda path: path.stem)
+def test_every_release_s_dump_and_export_still_open(cairn, dump):
+    export = dump.with_suffix(".jsonl").read_bytes()
+    then = [json.loads(line) for line in export.splitlines()[1:-1]]
+    restored = cairn.admin("restore", dump, "--yes")
+    assert restored.returncode == 0, restored.stderr
+
+    api = cairn.organization(ORGANIZATION)
+    now = exported(api)
+    assert [line for line in then if not any(line.items() <= again.items() for again in now)] == []
+    assert api.found("VPN")
+
+    elsewhere = cairn.organization("elsewhere")
+    elsewhere.post("/imports", files={"file": ("export.jsonl", export)}).raise_for_status()
+    eventually(elsewhere.has_caught_up)
+    assert sorted(row["content"] for row in elsewhere.observations()) == sorted(
+        row["content"] for row in api.observations()
+    )
+
+
+def test_an_upgrade_backs_up_first_and_a_newer_database_is_refused(cairn):
     with cairn.database() as database:
         # What the release before one more migration would have left.
         database.execute("DROP TABLE django_session; DELETE FROM django_migrations WHERE app = 'sessions'")

@@ -1,15 +1,22 @@
 """One installation, whose processes are killed and frozen. Each test leaves it to recover unaided."""
 
+import base64
 import json
 import socket
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
+import psycopg
 import pytest
 import redis
 
 from benchmarks import soak
+from config.local import programs
 from config.local.processes import Child
 from tests.installation import CONFIG, Installation, eventually, is_ready
+
+ROWS = 3000
 
 
 @pytest.fixture(scope="module")
@@ -90,33 +97,98 @@ def test_a_retry_replays_what_a_killed_web_process_had_committed(cairn, api):
     eventually(api.has_caught_up)
 
 
-@pytest.mark.parametrize("fault", ["killed", "paused"])
-def test_an_import_has_one_result_when_its_worker_fails_and_workers_and_beats_are_doubled(cairn, api, fault):
+def test_an_import_has_one_result_although_its_worker_is_killed(cairn, api):
+    with cairn.database() as database:
+        job = start_import(api, "killed", rows=ROWS)
+        eventually(lambda: stored(database, "killed")[0])
+        with cairn.frozen("heavy-worker"):
+            assert stored(database, "killed")[0] < ROWS
+            cairn.kill("heavy-worker")
+        skip_the_wait_for_leases(cairn, database)
+
+        assert finished(api, job)["status"] == "done"
+        assert stored(database, "killed") == (ROWS, 1)
+
+
+def test_a_second_worker_and_beat_take_over_from_a_paused_one(cairn, api):
     settings = cairn.env | cairn.folder.running_settings()
     second = Child("second worker", [*CONFIG, "worker", "--beat"], env=settings, log=cairn.log)
-    with cairn.database() as database:
+    with cairn.database() as database, ExitStack() as stack:
+        job = start_import(api, "paused", rows=ROWS)
+        eventually(lambda: stored(database, "paused")[0])
+        with cairn.frozen("heavy-worker"):
+            assert stored(database, "paused")[0] < ROWS
+            stack.callback(second.stop)
+            second.spawn()
+            skip_the_wait_for_leases(cairn, database)
+            report = finished(api, job)
+        eventually(api.has_caught_up)
 
-        def stored():
-            query = "SELECT count(*), max(duplicate_count) FROM memory_observation WHERE content LIKE %s"
-            return database.execute(query, [f"{fault} row %"]).fetchone()
-
-        job = start_import(api, fault, rows=3000)
-        eventually(lambda: stored()[0])
-        try:
-            with cairn.frozen("heavy-worker"):
-                assert stored()[0] < 3000
-                second.spawn()
-                if fault == "killed":
-                    cairn.kill("heavy-worker")
-            assert finished(api, job)["status"] == "done"
-            eventually(api.has_caught_up)
-        finally:
-            second.stop()
-        assert stored() == (3000, 1)
+        assert report["status"] == "done"
+        assert api.get(f"/imports/{job}").json() == report
+        assert stored(database, "paused") == (ROWS, 1)
 
 
-def start_import(api, word, rows):
-    lines = ["title,content", *(f"Row {number},{word} row {number}" for number in range(rows))]
+def test_a_postgres_with_no_connection_to_spare_gives_503(cairn, api):
+    with cairn.database() as database, ExitStack() as others:
+        with cairn.frozen("web"), cairn.frozen("worker"), cairn.frozen("heavy-worker"):
+            database.execute(
+                "SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity "
+                "WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()"
+            )
+            with pytest.raises(psycopg.OperationalError, match="too many clients"):
+                while True:
+                    others.enter_context(cairn.database())
+        assert api.search("VPN").status_code == 503
+    eventually(lambda: api.search("VPN").is_success)
+
+
+def test_a_planted_secret_reaches_no_table_queue_log_or_export(cairn, api):
+    secret = "ghp_" + "Zq7RtK2mXw9LbV4cNd8HsJ3fYp6GuA1eTo5i"
+    with cairn.frozen("worker"), cairn.frozen("heavy-worker"):
+        api.save(f"The vole token is {secret}.", title=f"Token {secret}").raise_for_status()
+        api.search(f"vole {secret}", retrieval_mode="deep").raise_for_status()
+        job = start_import(api, "planted", rows=1, extra=secret)
+        cache = redis.Redis.from_url(cairn.setting("REDIS_URL"))
+        eventually(lambda: cache.llen("heavy"))
+        values = [cache.get(key) for key in cache.scan_iter(_type="string")]
+        queued = [cache.keys(), values, cache.lrange("default", 0, -1), cache.lrange("heavy", 0, -1)]
+        queued += [base64.b64decode(json.loads(message)["body"]) for message in queued[2] + queued[3]]
+    assert finished(api, job)["status"] == "done"
+    eventually(api.has_caught_up)
+
+    dump = [programs.servers() / "pg_dump", cairn.setting("DATABASE_URL")]
+    places = {
+        "tables": subprocess.run(dump, capture_output=True, text=True, check=True).stdout,
+        "redis": repr(queued),
+        "export": api.get("/export").text,
+        "logs": "".join(log.read_text() for log in (cairn.log, *cairn.folder.path.glob("*.log"))),
+    }
+    assert "vole token" in places["tables"]
+    spellings = (secret[4:].lower(), secret.encode().hex())
+    assert [name for name, text in places.items() if any(each in text.lower() for each in spellings)] == []
+    assert api.key not in places["logs"]
+
+
+def stored(database, word):
+    query = "SELECT count(*), max(duplicate_count) FROM memory_observation WHERE content LIKE %s"
+    return database.execute(query, [f"{word} row %"]).fetchone()
+
+
+def skip_the_wait_for_leases(cairn, database):
+    """What a minute would do by itself: abandoned transactions end, and leases and marks lapse."""
+    database.execute(
+        "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE xact_start IS NOT NULL "
+        "AND backend_type = 'client backend' AND pid <> pg_backend_pid()"
+    )
+    database.execute("UPDATE operations_importjob SET leased_until = now() WHERE leased_until IS NOT NULL")
+    cache = redis.Redis.from_url(cairn.setting("REDIS_URL"))
+    for key in cache.scan_iter("cairn:chore:*"):
+        cache.delete(key)
+
+
+def start_import(api, word, rows, extra=""):
+    lines = ["title,content", *(f"Row {number},{word} row {number} {extra}" for number in range(rows))]
     upload = {"file": ("notes.csv", "\n".join(lines))}
     return api.post("/imports", files=upload, data={"project": word}).raise_for_status().json()["id"]
 
