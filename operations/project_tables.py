@@ -23,10 +23,13 @@ class Fate(Enum):
     DROPPED = auto()
     # Moves in a merge, and outlives a deletion.
     HISTORY = auto()
+    # Left as it is: whoever reads it passes over a project that has gone.
+    UNTOUCHED = auto()
 
 
 FATES = {
     "accounts.AuditEvent": Fate.HISTORY,
+    "accounts.Invitation": Fate.UNTOUCHED,
     "accounts.KeyProject": Fate.SPECIAL,
     "accounts.ProjectAlias": Fate.MOVES,
     "accounts.ProjectMember": Fate.SPECIAL,
@@ -76,7 +79,7 @@ def project_columns(model: Any) -> list[str]:
 
 
 def settle_tables(project: Project, *, heir: Project | None = None) -> None:
-    """Deal with every table whose fate is not SPECIAL. Call it once the sessions and observations have gone."""
+    """Deal with every table that needs no code of its own. Call it once the sessions and observations have gone."""
     if heir:
         with connection.cursor() as cursor:
             cursor.execute(_ADD_UP, {"source": project.pk, "target": heir.pk})

@@ -10,7 +10,7 @@ from memory.models import Observation, Session, Tally
 from memory.models.search_index import SearchDocument, TermChange, TermCount
 from memory.search_index import shelf_of
 from memory.text.term_keys import KEY_TYPE, distinct, lexemes
-from operations.project_tables import project_columns
+from operations.project_tables import FATES, Fate, project_columns
 from tests.tenants import ok
 
 
@@ -23,6 +23,7 @@ def tables_that_name(tenant, project_id):
         model._meta.label
         for model in apps.get_models()
         for column in project_columns(model)
+        if FATES[model._meta.label] is not Fate.UNTOUCHED
         if model.objects.filter(organization_id=tenant.id, **{column: project_id}).exists()
     }
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from accounts.actor import Actor
 from accounts.errors import Invalid, Refusal, Unauthenticated
+from memory.models import Observation
 from memory.named_files import Written, write_file
 from memory.sessions.finding import place_of_write
 from recall.embedding.encoder import encoder_loader
@@ -26,8 +27,7 @@ def write(actor: Actor, data: dict[str, Any], session_id: str | None = None) -> 
     row = written.saved.observation
     reply = {
         "ok": True,
-        # It starts with the memory's id, so that `get_document` takes it.
-        "event_id": f"{row.pk:016x}{blake2b(f'{row.sync_id}:{row.revision_count}'.encode(), digest_size=8).hexdigest()}",
+        "event_id": _event_id(row),
         "warnings": written.saved.warnings,
         "fanout": _fanout(written),
         "id": row.pk,
@@ -48,6 +48,11 @@ def error(refusal: Refusal) -> tuple[int, dict[str, Any]]:
         detail = [_problem(field, text) for field, texts in refusal.fields.items() for text in texts]
         return 422, body | {"detail": detail}
     return refusal.status, body | {"detail": refusal.message}
+
+
+def _event_id(row: Observation) -> str:
+    """It starts with the memory's id, so that `get_document` takes it."""
+    return f"{row.pk:016x}" + blake2b(f"{row.sync_id}:{row.revision_count}".encode(), digest_size=8).hexdigest()
 
 
 def _problem(field: str, text: str) -> dict[str, Any]:
