@@ -152,13 +152,13 @@ def related_json(actor: Actor, session: Session) -> list[RelatedJson]:
 
 def recent_json(actor: Actor, project: str | None) -> Data:
     """A resource takes no arguments, so on a connection without a project it spans them all."""
-    project_ids = select_projects(actor, project).ids
-    sessions = [
-        timed_session_json(_shortened(session, ""))
-        | ({} if project else {"project": actor.projects[session.project_id]})
-        for session in history.recent_sessions(actor, project_ids)
-    ]
-    return {"sessions": sessions, "count": len(sessions)}
+    recent = history.recent_sessions(actor, select_projects(actor, project).ids)
+    sessions = [timed_session_json(_shortened(session, "")) for session in recent]
+    if not project:
+        for shown, session in zip(sessions, recent, strict=True):
+            shown["project"] = actor.projects[session.project_id]
+    warnings = [_left_out_of(session) for session in recent if len(session.note_ids) > NEWEST_NOTES]
+    return {"sessions": sessions, "count": len(sessions)} | ({"warnings": warnings} if warnings else {})
 
 
 def timed_session_json(session: Recalled) -> TimedSessionJson:

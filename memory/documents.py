@@ -11,7 +11,7 @@ from accounts.errors import Invalid, NotFound
 from accounts.projects.lookup import find_project_id
 from memory.models import Entry, Observation, Session
 from memory.models.observations import OUTSIDE_IDS
-from memory.sessions.finding import log_number, matching
+from memory.sessions.finding import NO_SUCH_SESSION, log_number, matching, named_session
 from memory.visibility import visible_entries, visible_observations, visible_sessions
 
 Row = TypeVar("Row", Observation, Session, Entry)
@@ -43,6 +43,14 @@ def get_document(actor: Actor, ref: str, project: str | None = None) -> Observat
         if entries := list(visible_entries(actor).filter(sync_id=ref, project_id__in=project_ids)):
             return _only(actor, entries)
     raise NotFound("No such document. Check the id and the project.")
+
+
+def readable_session(actor: Actor, project: str | None, ref: str) -> Session:
+    actor.require("read")
+    session = named_session(actor, project, ref)
+    if not shows(actor, session):
+        raise NotFound(NO_SUCH_SESSION)
+    return session
 
 
 def shows(actor: Actor, session: Session) -> bool:

@@ -4,16 +4,14 @@ from typing import Any, Literal, TypedDict
 from django.urls import path
 
 from accounts.actor import Actor
-from accounts.errors import NotFound
 from accounts.projects.lookup import select_projects
 from gateway.recalling import RelatedJson, related_json
 from gateway.rest.endpoint import Data, Endpoint, operation
-from memory.documents import note_id_in, shows
+from memory.documents import note_id_in, readable_session
 from memory.models import Entry, Observation, Session
 from memory.sessions import lifecycle
-from memory.sessions.finding import named_session
+from memory.sessions.finding import list_sessions, named_session
 from memory.sessions.log import log_entry
-from memory.visibility import visible_sessions
 from operations.inputs import sessions as inputs
 from operations.inputs.paging import take_page
 from recall.sessions import contents
@@ -89,9 +87,7 @@ class Sessions(Endpoint):
     def get(self, actor: Actor, data: Data) -> SessionPage:
         """List sessions, newest first."""
         selection = select_projects(actor, data.pop("project", None))
-        rows = visible_sessions(actor).filter(project_id__in=selection.ids, is_manual=False)
-        if status := data.pop("status", None):
-            rows = rows.filter(ended_at__isnull=status == "active")
+        rows = list_sessions(actor, selection.ids, status=data.pop("status", None))
         page, following = take_page(rows, by="started_at", **data)
         results = [_session_json(actor, session) for session in page]
         return {"results": results, "next": following, "warnings": selection.warnings}
@@ -167,11 +163,7 @@ def _writable(actor: Actor, data: Data, ref: str) -> Session:
 
 
 def _readable(actor: Actor, data: Data, ref: str) -> Session:
-    actor.require("read")
-    session = named_session(actor, data.pop("project", None), ref)
-    if not shows(actor, session):
-        raise NotFound("No such session. Check its id and the project.")
-    return session
+    return readable_session(actor, data.pop("project", None), ref)
 
 
 def _session_json(actor: Actor, session: Session) -> SessionJson:

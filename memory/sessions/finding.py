@@ -1,6 +1,7 @@
 """From what a caller gave as a session, or left out, to the session meant."""
 
 import re
+from collections.abc import Iterable
 
 from django.db.models import Q, QuerySet
 
@@ -12,6 +13,7 @@ from memory.text.cleaning import clean_text, cut
 from memory.visibility import visible_sessions
 
 MANUAL_PREFIX = "manual-save"
+NO_SUCH_SESSION = "No such session. Check its id and the project."
 _LOG_ID = re.compile(r"LOG-([0-9]{4,9})", re.IGNORECASE)
 
 
@@ -39,7 +41,7 @@ def find_session(actor: Actor, ref: str, project_id: int | None = None) -> Sessi
 def get_session(actor: Actor, ref: str, project_id: int | None = None) -> Session:
     if session := find_session(actor, ref, project_id):
         return session
-    raise NotFound("No such session. Check its id and the project.")
+    raise NotFound(NO_SUCH_SESSION)
 
 
 def place_of_write(
@@ -63,6 +65,12 @@ def place_of_write(
     if session is None:
         return project, ref
     return named_project or actor.projects[session.project_id], session
+
+
+def list_sessions(actor: Actor, project_ids: Iterable[int], *, status: str | None = None) -> QuerySet[Session]:
+    """Without the manual ones. `status` is `active` or `closed`."""
+    sessions = visible_sessions(actor).filter(project_id__in=project_ids, is_manual=False)
+    return sessions.filter(ended_at__isnull=status == "active") if status else sessions
 
 
 def running_sessions(actor: Actor, project_id: int) -> QuerySet[Session]:
@@ -109,5 +117,5 @@ def named_session(actor: Actor, project: str | None, ref: str) -> Session:
     if len(found) > 1:
         raise Invalid.field("project", "Several projects have a session of this id. Name one.", code="project_required")
     if not found:
-        raise NotFound("No such session. Check its id and the project.")
+        raise NotFound(NO_SUCH_SESSION)
     return found[0]

@@ -79,11 +79,12 @@ def _follow_changes(organization_id: int, project_id: int) -> int:
 def _pair_again(state: OverlapState, changed: Sequence[int]) -> None:
     stored = Overlap.objects.filter(project_id=state.project_id).order_by(*RANK)
     # Below the last stored pair lie pairs that are not known, so no new pair may be stored there.
-    last = None if state.is_complete else stored.last()
-    if last is None and not state.is_complete:
-        state.needs_ranking = True
-        return
-    floor = last and Candidate(-last.size, last.older_number, last.younger_number, last.older_id, last.younger_id)
+    floor = None
+    if not state.is_complete:
+        if (last := stored.last()) is None:
+            state.needs_ranking = True
+            return
+        floor = Candidate(-last.size, last.older_number, last.younger_number, last.older_id, last.younger_id)
     Overlap.objects.filter(Q(older__in=changed) | Q(younger__in=changed)).delete()
     _store(state, marks.pairs_with(state.project_id, changed, live_rule(), count=KEPT + 1, down_to=floor))
     count = stored.count()

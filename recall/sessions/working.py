@@ -11,7 +11,7 @@ from accounts.actor import Actor
 from memory import items
 from memory.listing import Filters, list_observations
 from memory.models import Entry, Observation, Session
-from memory.visibility import visible_sessions
+from memory.sessions.finding import list_sessions
 from recall.search.request import SearchRequest
 from recall.search.searching import search
 from recall.sessions.contents import entries_of
@@ -72,7 +72,7 @@ def tokens_of(shown: object) -> int:
 
 def brief(actor: Actor, project_id: int) -> Brief:
     by_type = _in_project(actor, project_id).order_by("type").values_list("type").annotate(Count("pk"))
-    sessions = visible_sessions(actor).filter(project_id=project_id, is_manual=False).count()
+    sessions = list_sessions(actor, [project_id]).count()
     counts = dict(by_type)
     if sessions:
         counts["log"] = counts.get("log", 0) + sessions
