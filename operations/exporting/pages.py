@@ -70,7 +70,7 @@ class Export:
 
     def sync_ids(self, observation_ids: Iterable[int | None]) -> dict[int, str]:
         """Only of observations that are exported."""
-        rows = self._observations().filter(pk__in=set(observation_ids) - {None}, project_id__in=self.project_ids)
+        rows = self._observations().filter(pk__in=set(filter(None, observation_ids)), project_id__in=self.project_ids)
         return dict(rows.values_list("pk", "sync_id"))
 
     def _observations(self) -> QuerySet[Observation]:

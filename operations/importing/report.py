@@ -17,7 +17,7 @@ class Report:
     """Counts are exact. Messages are grouped and capped, so that a million bad rows make a short report."""
 
     def __init__(self, stored: dict[str, Any] | None = None) -> None:
-        counts = {outcome: dict.fromkeys(_ALWAYS_COUNTED, 0) for outcome in OUTCOMES}
+        counts: dict[str, Any] = {outcome: dict.fromkeys(_ALWAYS_COUNTED, 0) for outcome in OUTCOMES}
         self.data = stored or {**counts, "reasons": [], "warnings": []}
 
     def count(self, outcome: Outcome, what: str, number: int = 1) -> None:

@@ -120,7 +120,7 @@ class _Vault:
         return None
 
     def _fields(self, item_id: str, path: str, header: dict[str, Any], content: str) -> dict[str, Any]:
-        node = (self._nodes.get(item_id) or ("", {}))[1]
+        node: dict[str, Any] = (self._nodes.get(item_id) or ("", {}))[1]
         values = {key: value for key, value in [*node.items(), *header.items()] if value is not None}
         attributes = {key: values[key] for key in _ATTRIBUTES if isinstance(values.get(key), str)} | {"path": path}
         for key in _LIST_ATTRIBUTES:

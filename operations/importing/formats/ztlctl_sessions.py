@@ -95,14 +95,13 @@ class VaultSessions:
 
     def reference(self, session_id: str, seen_at: object) -> SessionRef | None:
         """A session that only an item remembers is made up from that item's date."""
-        session = self._sessions.get(session_id)
+        session: SessionRecord | Skipped | None = self._sessions.get(session_id)
         if session is None:
             times = {"started_at": seen_at, "ended_at": seen_at}
             session = build(SessionRecord, "sessions", session_id[:100], self._identity(session_id) | times)
-            if isinstance(session, Skipped):
-                return None
-            self._sessions.put(session_id, session)
-        return session.ref
+            if isinstance(session, SessionRecord):
+                self._sessions.put(session_id, session)
+        return session.ref if isinstance(session, SessionRecord) else None
 
     def _identity(self, session_id: str) -> dict[str, Any]:
         if (number := log_number(session_id.strip())) is not None:
