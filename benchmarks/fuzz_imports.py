@@ -44,7 +44,20 @@ OPENINGS = {
     "markdown": ["", "# A\n", "---\n"],
     "item": ["---\nid: a\n---\n", "---\nid: a\nb: "],
 }
-REPEATED = [*' \n#`-"[{,\\1é', "[[a", "[[a|", "a\n=\n", "# a\nb\n", "<private>", "<!--\n", "{}\n", "a,", "- ", "/\n", "```\n"]
+REPEATED = [
+    *' \n#`-"[{,\\1é',
+    "[[a",
+    "[[a|",
+    "a\n=\n",
+    "# a\nb\n",
+    "<private>",
+    "<!--\n",
+    "{}\n",
+    "a,",
+    "- ",
+    "/\n",
+    "```\n",
+]
 SMALL, LARGE = 20_000, 160_000
 
 
@@ -89,7 +102,9 @@ def fuzz(arguments):
     with tempfile.TemporaryDirectory() as corpus:
         for index, (_, clean) in enumerate(READERS.values()):
             Path(corpus, str(index)).write_bytes(bytes([index]) + clean)
-        atheris.Setup([sys.argv[0], corpus, *arguments], lambda data: data and read(*wrappers[data[0] % len(wrappers)](data[1:])))
+        atheris.Setup(
+            [sys.argv[0], corpus, *arguments], lambda data: data and read(*wrappers[data[0] % len(wrappers)](data[1:]))
+        )
         atheris.Fuzz()
 
 

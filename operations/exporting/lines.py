@@ -13,9 +13,10 @@ from accounts.models import Project
 from accounts.projects.lookup import visible_projects
 from memory.models import Entry, EntryReference, Observation
 from memory.models.authorship import AuthoredRow
-from operations.exporting.pages import Export, in_pieces, pages
+from operations.exporting.pages import Export, in_pieces
 from operations.importing import records
 from operations.importing.formats.cairn import FORMAT, VERSION
+from recall.profiles import list_profiles
 
 CONTENT_TYPE = "application/x-ndjson"
 LEFT_OUT = "Other members' personal observations and prompts are left out: each member exports their own."
@@ -62,8 +63,8 @@ def _counted(export: Export) -> Iterator[Line]:
 def _lines(export: Export) -> Iterator[Line]:
     actor = export.actor
     yield from map(_project, visible_projects(actor).filter(pk__in=export.project_ids).prefetch_related("aliases"))
-    for agents in pages(list_agents(actor), "name") if export.is_whole and not actor.is_limited else ():
-        yield from ({"kind": "agent", "name": agent.name, "profile": agent.profile} for agent in agents)
+    if export.is_whole and not actor.is_limited:
+        yield from _agents(actor)
     for session in chain.from_iterable(export.sessions()):
         head = {"kind": "session", "id": session.log_id, "project": actor.projects[session.project_id]}
         yield head | _values(session, _SESSION)
@@ -84,6 +85,14 @@ def _project(project: Project) -> Line:
         "aliases": [alias.name for alias in aliases if not alias.is_remote],
         "remotes": [alias.name for alias in aliases if alias.is_remote],
     }
+
+
+def _agents(actor: Actor) -> Iterator[Line]:
+    """Only the fields that an agent sets itself, as the actor is shown them."""
+    agents, shown = list(list_agents(actor)), list_profiles(actor)
+    for agent in agents:
+        profile = {name: getattr(shown[agent.name], name) for name in agent.profile if agent.name in shown}
+        yield {"kind": "agent", "name": agent.name, "profile": profile}
 
 
 def _observations(export: Export, page: list[Observation]) -> Iterator[Line]:

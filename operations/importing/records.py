@@ -57,8 +57,8 @@ class SessionRef(BaseModel, frozen=True):
 class ProjectRecord(Row):
     kind: Literal["project"] = "project"
     name: Name
-    aliases: list[Name] = Field(default=[], max_length=1000)
-    remotes: list[Name] = Field(default=[], max_length=1000)
+    aliases: list[Name] = Field(default_factory=list, max_length=1000)
+    remotes: list[Name] = Field(default_factory=list, max_length=1000)
     is_open: bool | None = None
     is_shared: bool = False
     captures_prompts: bool | None = None
@@ -71,7 +71,7 @@ class ProjectRecord(Row):
 class AgentRecord(Row):
     kind: Literal["agent"] = "agent"
     name: Name
-    profile: dict[str, Any] = {}
+    profile: dict[str, Any] = Field(default_factory=dict)
 
 
 class SessionRecord(AuthoredRecord):
@@ -99,9 +99,9 @@ class TextRecord(AuthoredRecord):
     content: Text = ""
     topic_path: Text = ""
     topic_key: Text = ""
-    tags: list[Text] = []
-    files: list[Text] = []
-    metadata: dict[str, Any] = {}
+    tags: list[Text] = Field(default_factory=list)
+    files: list[Text] = Field(default_factory=list)
+    metadata: dict[str, Any] = Field(default_factory=dict)
     created_at: Time = None
 
 
@@ -120,7 +120,7 @@ class ObservationRecord(TextRecord):
     item_id: Name = ""
     file_name: Name = ""
     tool_name: Name = ""
-    attributes: dict[str, Any] = {}
+    attributes: dict[str, Any] = Field(default_factory=dict)
     revision_count: Count = 1
     duplicate_count: Count = 1
     updated_at: Time = None
@@ -153,8 +153,8 @@ class EntryRecord(AuthoredRecord):
     detail: Text = ""
     cost: Annotated[int, Field(ge=-(10**15), le=10**15)] = 0
     pinned: bool = False
-    metadata: dict[str, Any] = {}
-    references: list[Name] = Field(default=[], max_length=1000)  # sync ids of observations
+    metadata: dict[str, Any] = Field(default_factory=dict)
+    references: list[Name] = Field(default_factory=list, max_length=1000)  # sync ids of observations
     created_at: Time = None
 
 

@@ -15,8 +15,8 @@ from operations.importing.writing.batches import projects_named
 
 MAX_PROJECTS = 1000
 # A batch is one transaction, and saves to its projects wait for it.
-BATCH_ROWS = 500
-_BATCH_BYTES = 512 * 1024
+BATCH_ROWS = 200
+_BATCH_BYTES = 256 * 1024
 _BATCH_PROJECTS = 20
 
 

@@ -8,6 +8,7 @@ from memory import limits, tombstones
 from memory.intake import PERSONAL, Intake, owner_for
 from memory.models import Entry, EntryReference
 from memory.rows import insert_rows
+from memory.sessions.log import not_in_future
 from memory.visibility import visible_entries
 from operations.importing.records import EntryRecord, derived_id
 from operations.importing.writing.sessions import place_in_sessions
@@ -43,11 +44,13 @@ def _counted_as(record: EntryRecord) -> str:
 
 def _take_in(target: Target, record: EntryRecord, intake: Intake) -> Entry:
     is_prompt = record.type == Entry.PROMPT
+    # A log has no review, so what a held key brings is its member's alone.
+    is_personal = record.type.strip().lower() in Entry.PERSONAL_TYPES or target.actor.holds_writes
     # Only a prompt may lie in another project than its session.
     project = record.session.project if record.session and not is_prompt else record.project
     row = Entry(
         project_id=target.project(project).pk,
-        owner_id=owner_for(target.actor, PERSONAL if is_prompt else record.scope),
+        owner_id=owner_for(target.actor, PERSONAL if is_personal else record.scope),
         type=intake.text("type", record.type, limits.LABEL),
         subtype=intake.text("subtype", record.subtype, limits.LABEL),
         summary=intake.text("content" if is_prompt else "summary", record.summary),
@@ -55,7 +58,7 @@ def _take_in(target: Target, record: EntryRecord, intake: Intake) -> Entry:
         cost=record.cost,
         pinned=record.pinned,
         metadata=intake.json_object("metadata", record.metadata),
-        created_at=target.past("created_at", record.created_at),
+        created_at=not_in_future("created_at", record.created_at),
         **target.authorship(record),
     )
     session = record.session and (record.session.external_id or record.session.number)

@@ -9,6 +9,7 @@ from memory.changes import Changes
 from memory.intake import Intake, fingerprint_of, owner_for
 from memory.models import Observation, Revision
 from memory.models.observations import OUTSIDE_IDS, TEXT_FIELDS
+from memory.sessions.log import not_in_future
 from memory.visibility import visible_observations
 from operations.importing.records import DeletionRecord, ObservationRecord, RevisionRecord, derived_id
 from operations.importing.report import Outcome
@@ -68,13 +69,15 @@ def write_observations(target: Target, records: list[ObservationRecord]) -> None
 
 
 def _take_in(target: Target, record: ObservationRecord, intake: Intake) -> _Incoming:
-    created_at = target.past("created_at", record.created_at)
-    fields = intake.observation_fields({name: getattr(record, name) for name in _TEXTS})
+    created_at = not_in_future("created_at", record.created_at)
+    fields = intake.observation_fields(
+        {name: getattr(record, name) for name in _TEXTS if name in record.model_fields_set}
+    )
     row = Observation(
         project_id=target.project(record.project).pk,
         owner_id=owner_for(target.actor, record.scope),
         created_at=created_at,
-        updated_at=max(created_at, target.past("updated_at", record.updated_at or created_at)),
+        updated_at=max(created_at, not_in_future("updated_at", record.updated_at or created_at)),
         revision_count=record.revision_count or 1,
         duplicate_count=record.duplicate_count or 1,
         **{name: getattr(record, name) for name in _AS_GIVEN},
@@ -103,7 +106,7 @@ def _revision(
     return Revision(
         number=revision.number,
         action=revision.action,
-        created_at=target.past("created_at", revision.created_at or row.updated_at),
+        created_at=not_in_future("created_at", revision.created_at or row.updated_at),
         **unchanged,
         **intake.observation_fields(changed),
         **target.authorship(revision),

@@ -1,17 +1,17 @@
 """Projects' settings and counters, and agents' profiles. Settings that exist are never overwritten."""
 
 from django.db import transaction
-from pydantic import TypeAdapter, ValidationError
 
-from accounts.agents import ensure_agent, list_agents, normalize_agent
-from accounts.errors import Invalid
+from accounts.agents import list_agents, normalize_agent
 from accounts.models import Project, ProjectMember
 from accounts.projects import names
 from accounts.projects.changing import update_project
 from accounts.projects.creating import is_taken
 from operations.importing.records import AgentRecord, ProjectRecord
 from operations.importing.writing.target import Target
-from recall.profiles import Profile
+from operations.inputs.base import parse
+from operations.inputs.profiles import ProfileInput
+from recall.profiles import update_profile
 
 
 def write_projects(target: Target, records: list[ProjectRecord]) -> None:
@@ -63,15 +63,5 @@ def write_agents(target: Target, records: list[AgentRecord]) -> None:
             if stored and (stored.profile or not record.profile):
                 target.report.count("already_present", "agents")
             else:
-                _restore_profile(target, record)
+                update_profile(target.actor, record.name, **parse(ProfileInput, record.profile))
                 target.report.count("added", "agents")
-
-
-def _restore_profile(target: Target, record: AgentRecord) -> None:
-    try:
-        checked = vars(TypeAdapter(Profile).validate_python(record.profile))
-    except ValidationError as error:
-        raise Invalid.field("profile", f"Its {error.errors()[0]['loc'][0]} is not valid.") from None
-    agent = ensure_agent(target.actor, record.name)
-    agent.profile = {name: checked[name] for name in record.profile if name in checked and name != "id"}
-    agent.save(update_fields=["profile"])

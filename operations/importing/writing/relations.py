@@ -10,6 +10,7 @@ from memory.editing import reinstate_replaced
 from memory.models import Observation, Relation, Revision
 from memory.relations import check_comparable
 from memory.rows import insert_rows
+from memory.sessions.log import not_in_future
 from operations.importing.records import DeletionRecord, RelationRecord, ReplacementRecord, derived_id
 from operations.importing.writing.target import Target
 
@@ -26,7 +27,7 @@ def write_relations(target: Target, records: list[RelationRecord]) -> None:
     for record in records:
         with target.taking("relations", record) as intake:
             source, other = _ends(target, ends, record.source, record.target)
-            created_at = target.past("created_at", record.created_at)
+            created_at = not_in_future("created_at", record.created_at)
             relation = Relation(
                 source=source,
                 target=other,

@@ -13,6 +13,7 @@ from memory.intake import Intake
 from memory.models import Entry, Observation, Session
 from memory.rows import insert_rows, update_rows
 from memory.sessions.finding import MANUAL_PREFIX, log_number, manual_ref
+from memory.sessions.log import not_in_future
 from memory.sessions.on_demand import IDLE_AFTER, mark_changed, sessions_for_write
 from memory.visibility import visible_sessions
 from operations.importing.records import SessionRecord, SessionRef
@@ -94,11 +95,11 @@ def write_sessions(target: Target, records: list[SessionRecord]) -> None:
         target.projects[project_id].save(update_fields=["last_session_number"])
         ids = [session.log_id for session in (*new, *filled) if session.project_id == project_id]
         audit.record(target.actor, "session.imported", f"{len(ids)} sessions", project_id=project_id, ids=ids)
-    announce(target.actor.organization_id, "briefings")
+    announce(target.actor.organization_id, "briefings", "overlaps")
 
 
 def _take_in(target: Target, record: SessionRecord, intake: Intake) -> Session:
-    started_at = target.past("started_at", record.started_at)
+    started_at = not_in_future("started_at", record.started_at)
     last_active_at = record.last_active_at or record.ended_at or started_at
     session = Session(
         project_id=target.project(record.project).pk,
@@ -107,12 +108,16 @@ def _take_in(target: Target, record: SessionRecord, intake: Intake) -> Session:
         topic=intake.text("topic", record.topic),
         summary=intake.text("summary", record.summary),
         directory=intake.text("directory", record.directory, limits.PATH),
+        overlaps_owed=not record.external_id.startswith(MANUAL_PREFIX),
         started_at=started_at,
-        last_active_at=max(started_at, target.past("last_active_at", last_active_at)),
+        last_active_at=max(started_at, not_in_future("last_active_at", last_active_at)),
         ended_at=record.ended_at,
         # Without a key, so that the importer's own saves do not join a session that another agent left open.
         **target.authorship(record) | {"key_id": None},
     )
+    if target.actor.holds_writes and (session.topic or session.summary):
+        session.topic = session.summary = ""
+        target.report.warn(record.place, "This key's writes wait for review, so topics and summaries were left out.")
     if session.ended_at is None and not session.is_manual and session.last_active_at < target.now - IDLE_AFTER:
         session.ended_at = session.last_active_at
     return session

@@ -2,17 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from datetime import datetime
 from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
 
 from accounts.actor import Actor
-from accounts.errors import Forbidden, Invalid, Refusal
+from accounts.errors import Forbidden, Refusal
 from accounts.models import Project
 from accounts.projects.creating import project_for_write
-from memory.drafts import CLOCK_SKEW
 from memory.intake import Intake
 from memory.locks import lock_projects
 from memory.models import Observation
@@ -70,12 +68,6 @@ class Target:
     def authorship(self, record: AuthoredRecord) -> dict[str, Any]:
         labels = {"author_label": record.author or self.actor.label, "agent": record.agent}
         return self.actor.authorship | labels
-
-    def past(self, field: str, moment: datetime | None) -> datetime:
-        """A row dated ahead would stay the newest for ever."""
-        if moment and moment > self.now + CLOCK_SKEW:
-            raise Invalid.field(field, "It lies in the future.")
-        return moment or self.now
 
     def observations(self, sync_ids: Iterable[str]) -> dict[str, Observation]:
         """In any project that the actor may use, since a row may have been moved. Deleted ones too."""
