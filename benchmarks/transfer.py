@@ -20,7 +20,6 @@ import psutil
 from tests.installation import Installation, eventually
 
 WORDS = [f"{stem}{number}" for stem in ("cache", "deploy", "queue", "index", "login") for number in range(2000)]
-BASELINE_ROWS = 10_000
 
 
 def observations(count):
@@ -99,8 +98,8 @@ def main():
         folder.chmod(0o755)  # under root, Postgres runs as another user
         with Installation(folder, port=options.port) as installation:
             print(f"{'':<24}{'rows':>9}{'seconds':>9}{'rows/s':>9}{'web MB':>9}{'worker MB':>11}")
-            api, rows = installation.organization("baseline"), observations(BASELINE_ROWS)
-            with measured(installation, "baseline: batch route", BASELINE_ROWS):
+            api, rows = installation.organization("baseline"), observations(options.rows[0])
+            with measured(installation, "baseline: batch route", options.rows[0]):
                 while batch := list(islice(rows, 500)):
                     api.post("/observations/batch", json={"observations": batch}).raise_for_status()
             for count in options.rows:

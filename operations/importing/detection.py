@@ -41,11 +41,10 @@ def read_upload(
     *,
     project: str = "",
     day_first: bool | None = None,
-    on_progress: Callable[[], None] = lambda: None,
 ) -> Iterator[tuple[str, Iterator[Record]]]:
     """The upload's format and its records. Either step raises `BrokenFile`. `folder` is scratch space."""
-    with closing(Scratch(folder / "scratch.sqlite", on_progress)) as scratch:
-        reading = Reading(Unpacker(folder, on_progress), scratch, project, day_first)
+    with closing(Scratch(folder / "scratch.sqlite")) as scratch:
+        reading = Reading(Unpacker(folder), scratch, project, day_first)
         upload = reading.unpacker.decompress(upload)
         files = reading.unpacker.unpack(upload)
         parts = [_file_part(upload)] if files is None else _folder_parts(upload, files)

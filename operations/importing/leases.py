@@ -1,13 +1,14 @@
 """One worker at a time has a job. One that was paused past its lease finds, when it tries to write, that it has not."""
 
+import threading
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import Any
 
-from django.db import transaction
+from django.db import DatabaseError, InterfaceError, connection, transaction
 from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Now
 
@@ -15,6 +16,7 @@ from operations.models.imports import ImportJob
 
 LEASE = timedelta(seconds=30)
 _RENEW_EVERY = LEASE.total_seconds() / 6
+_KEPT_AT_MOST = timedelta(hours=2)
 
 
 class LeaseLost(Exception):
@@ -29,7 +31,6 @@ class Lease:
     def __init__(self, job: ImportJob) -> None:
         self.job = job
         self._mine = ImportJob.objects.filter(pk=job.pk, lease=job.lease)
-        self._renewed = time.monotonic()
 
     @classmethod
     def claim(cls, job_id: int) -> "Lease | None":
@@ -42,11 +43,22 @@ class Lease:
             free.update(lease=token, leased_until=Now() + LEASE, attempts=F("attempts") + 1, status=running)
             return cls(ImportJob.objects.get(pk=job_id))
 
-    def renew(self) -> None:
-        """Cheap enough to call for every row."""
-        if time.monotonic() - self._renewed > _RENEW_EVERY:
-            self._update(leased_until=Now() + LEASE)
-            self._renewed = time.monotonic()
+    @contextmanager
+    def kept_alive(self) -> Iterator[None]:
+        """For work that may go longer than a lease without touching the database."""
+        over, deadline = threading.Event(), time.monotonic() + _KEPT_AT_MOST.total_seconds()
+
+        def renew() -> None:
+            while not over.wait(_RENEW_EVERY) and time.monotonic() < deadline:
+                with suppress(DatabaseError, InterfaceError):
+                    self._mine.update(leased_until=Now() + LEASE)
+                connection.close()
+
+        threading.Thread(target=renew, name=f"import-{self.job.pk}-lease", daemon=True).start()
+        try:
+            yield
+        finally:
+            over.set()
 
     @contextmanager
     def holding(self) -> Iterator[None]:

@@ -12,6 +12,9 @@ from memory.text.cleaning import clean_text
 from operations.importing.files.source import quoted
 from operations.importing.files.times import AmbiguousDate, parse_time
 
+# Of a session or a task. A project's counter moves past it, and must still have room.
+MAX_NUMBER = 10**8
+
 
 def _as_text(value: object) -> object:
     return str(value) if isinstance(value, int | float) else value

@@ -1,7 +1,9 @@
 """The first step of a job: read the whole upload into batches. A broken file fails here, before any row is written."""
 
+import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import orjson
@@ -9,10 +11,13 @@ import orjson
 from operations.importing.detection import read_upload
 from operations.importing.files.source import BrokenFile, Source
 from operations.importing.leases import Lease
-from operations.importing.records import RECORD, Record
+from operations.importing.records import RECORD, Record, Skipped
 from operations.importing.uploads import first_chunk, store_chunk
 from operations.importing.writing.batches import projects_named
+from operations.models.imports import ImportJob
 
+MAX_ROWS = 10_000_000
+MAX_UNREADABLE_ROWS = 100_000
 MAX_PROJECTS = 1000
 # A batch is one transaction, and saves to its projects wait for it.
 BATCH_ROWS = 200
@@ -25,13 +30,10 @@ def stage(lease: Lease) -> None:
     with lease.holding():
         job.chunks.filter(is_batch=True).delete()  # left by a worker that died while reading
     rows = 0
-    with tempfile.TemporaryDirectory(prefix="cairn-import-") as folder:
-        upload = Source(job.file_name, _download(lease, Path(folder)))
-        reading = read_upload(
-            upload, Path(folder), project=job.project, day_first=job.day_first, on_progress=lease.renew
-        )
-        with reading as (found_format, records):
-            for number, lines in enumerate(in_batches(records)):
+    with lease.kept_alive(), _scratch_folder(job) as folder:
+        upload = Source(job.file_name, _download(job, folder))
+        with read_upload(upload, folder, project=job.project, day_first=job.day_first) as (found_format, records):
+            for number, lines in enumerate(in_batches(_within_limits(records))):
                 with lease.holding():
                     store_chunk(job, number, b"\n".join(lines), is_batch=True)
                 rows += len(lines)
@@ -44,24 +46,41 @@ def read_batch(data: bytes) -> list[Record]:
     return [RECORD.validate_json(line) for line in data.split(b"\n")]
 
 
-def _download(lease: Lease, folder: Path) -> Path:
+@contextmanager
+def _scratch_folder(job: ImportJob) -> Iterator[Path]:
+    prefix = f"cairn-import-{job.pk}-{job.created_at:%H%M%S%f}-"
+    for abandoned in Path(tempfile.gettempdir()).glob(f"{prefix}*") if job.attempts > 1 else ():
+        shutil.rmtree(abandoned, ignore_errors=True)  # a killed worker's copy of the upload
+    with tempfile.TemporaryDirectory(prefix=prefix, ignore_cleanup_errors=True) as folder:
+        yield Path(folder)
+
+
+def _download(job: ImportJob, folder: Path) -> Path:
     path, number = folder / "upload", -1
     with path.open("wb") as file:
-        while chunk := first_chunk(lease.job, is_batch=False, after=number):
+        while chunk := first_chunk(job, is_batch=False, after=number):
             number, data = chunk
             file.write(data)
-            lease.renew()
     return path
+
+
+def _within_limits(records: Iterable[Record]) -> Iterator[Record]:
+    projects, unreadable = set[str](), 0
+    for count, record in enumerate(records, 1):
+        projects.update(projects_named(record))
+        if isinstance(record, Skipped) and (unreadable := unreadable + 1) > MAX_UNREADABLE_ROWS:
+            raise BrokenFile(record.place, f"over {MAX_UNREADABLE_ROWS:,} rows cannot be read. {record.reason}")
+        if count > MAX_ROWS or len(projects) > MAX_PROJECTS:
+            limits = f"{MAX_ROWS:,} rows and {MAX_PROJECTS:,} projects"
+            raise BrokenFile(record.place, f"an import may hold {limits} at most. Split the file.")
+        yield record
 
 
 def in_batches(records: Iterable[Record]) -> Iterator[list[bytes]]:
     lines: list[bytes] = []
-    size, projects, all_projects = 0, set[str](), set[str]()
+    size, projects = 0, set[str]()
     for record in records:
         projects.update(projects_named(record))
-        all_projects.update(projects_named(record))
-        if len(all_projects) > MAX_PROJECTS:
-            raise BrokenFile(record.place, f"an import may name {MAX_PROJECTS:,} projects at most.")
         lines.append(orjson.dumps({"kind": record.kind} | record.model_dump(exclude_defaults=True)))
         size += len(lines[-1])
         if len(lines) >= BATCH_ROWS or size >= _BATCH_BYTES or len(projects) >= _BATCH_PROJECTS:

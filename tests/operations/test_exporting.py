@@ -56,7 +56,7 @@ def test_an_export_of_the_first_release_still_opens(acme):
 @pytest.mark.parametrize("model", [Session, Entry, Observation, Revision, Relation])
 def test_every_column_is_exported_or_left_out_on_purpose(acme, model):
     run_import(acme, "first.jsonl", (SAMPLES / "cairn-export-1.jsonl").read_bytes())
-    local = {Session: {"is_manual", "is_exclusive"}, Revision: {"session_id"}}.get(model, set())
+    local = {Session: {"is_manual", "is_exclusive"}, Revision: {"session_id", "previous"}}.get(model, set())
     columns = {CARRIED_AS.get(field.name, field.name) for field in model._meta.concrete_fields} - NOT_CARRIED - local
     assert columns - exported(acme, model.__name__.lower())[0].keys() == set()
 
@@ -68,6 +68,15 @@ def test_importing_ones_own_export_twice_changes_nothing(acme):
         job = run_import(acme, "export.jsonl", text)
         assert (job["report"]["already_present"]["observations"], counts(job, "added")) == (3, {})
     assert memory_of(acme) == before
+
+
+def test_an_old_export_does_not_bring_back_a_deleted_project(acme):
+    text = (SAMPLES / "cairn-export-1.jsonl").read_text()
+    run_import(acme, "first.jsonl", text)
+    ok(acme.delete("/projects/vault"))
+    acme.work()
+    run_import(acme, "first.jsonl", text)
+    assert [exported(acme, kind) for kind in ("session", "observation", "entry")] == [[], [], []]
 
 
 def test_an_export_leaves_out_what_is_not_the_callers_and_says_so(acme):

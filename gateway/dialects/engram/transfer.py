@@ -8,8 +8,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.actor import Actor
-from accounts.errors import Invalid, Refusal
-from gateway.rest.endpoint import Data, Endpoint, operation
+from accounts.errors import Invalid
+from gateway.dialects.engram.endpoint import EngramEndpoint
+from gateway.rest.endpoint import Data, operation
 from operations.exporting.engram import export_for_engram
 from operations.importing import jobs, uploads
 from operations.inputs.base import parse
@@ -19,19 +20,14 @@ from operations.inputs.transfer import ExportInput
 _WAIT_SECONDS = 60
 
 
-class _Transfer(Endpoint):
-    def present_refusal(self, refusal: Refusal) -> Response:
-        return Response({"error": refusal.message}, status=refusal.status)
-
-
-class Export(_Transfer):
+class Export(EngramEndpoint):
     @operation(ExportInput)
     def get(self, actor: Actor, data: Data) -> StreamingHttpResponse:
         headers = {"Content-Disposition": "attachment; filename=engram-export.json"}
         return StreamingHttpResponse(export_for_engram(actor, **data), content_type="application/json", headers=headers)
 
 
-class Import(_Transfer):
+class Import(EngramEndpoint):
     def post(self, request: Request) -> Response:
         """Not an `operation`, which would load the whole body."""
         actor = cast(Actor, request.auth)

@@ -51,9 +51,8 @@ class _SmallReads(io.BufferedReader):
 class Unpacker:
     """Everything unpacked through one instance shares one size limit, nested compression included."""
 
-    def __init__(self, folder: Path, on_progress: Callable[[], None], limit: int = MAX_UNPACKED_BYTES) -> None:
+    def __init__(self, folder: Path, limit: int = MAX_UNPACKED_BYTES) -> None:
         self._folder = folder
-        self._on_progress = on_progress
         self._limit = limit
         self._room = limit
         self._files = 0
@@ -110,7 +109,6 @@ class Unpacker:
         with _SmallReads(upload, _MAX_TAR_HEADER) as file, tarfile.open(fileobj=file, mode="r:") as archive:
             for count, entry in enumerate(archive, 1):
                 _check_count(upload, count)
-                self._on_progress()
                 name = _inner_name(upload, entry.name)
                 if entry.size > self._room:
                     raise self._too_large(name)
@@ -122,6 +120,10 @@ class Unpacker:
                     _inner_name(upload, entry.linkname)
                 elif entry.isfile() and (packed := archive.extractfile(entry)):
                     yield self._store(name, packed, block=_MAX_TAR_HEADER)
+            # tarfile takes a bad or missing header for the end, and would drop the remaining files in silence.
+            file.seek(archive.offset)
+            if file.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+                raise tarfile.ReadError("it ends early")
 
     def _store(self, name: str, packed: IO[bytes], block: int = _BLOCK) -> Source:
         self._files += 1
@@ -132,7 +134,6 @@ class Unpacker:
                 if self._room < 0:
                     raise self._too_large(name)
                 file.write(data)
-                self._on_progress()
         return Source(name, path)
 
     def _too_large(self, place: str) -> BrokenFile:

@@ -2,7 +2,7 @@
 
 import pickle
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,17 +14,16 @@ from operations.importing.files.source import BrokenFile
 class Scratch:
     """Dictionaries on disk, for formats whose rows must be merged or looked up before they can be written."""
 
-    def __init__(self, path: Path, on_progress: Callable[[], None]) -> None:
+    def __init__(self, path: Path) -> None:
         self._database = sqlite3.connect(path)
         self._database.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
         self._database.execute("CREATE TABLE shelves (shelf INTEGER, key BLOB, value BLOB, UNIQUE (shelf, key))")
         self._database.execute("CREATE INDEX in_order ON shelves (shelf)")
-        self._on_progress = on_progress
         self._shelves = 0
 
     def shelf(self) -> "Shelf":
         self._shelves += 1
-        return Shelf(self._database, self._shelves, self._on_progress)
+        return Shelf(self._database, self._shelves)
 
     def close(self) -> None:
         self._database.close()
@@ -33,10 +32,9 @@ class Scratch:
 class Shelf:
     """Only objects that this process built are pickled here, in a folder that only it can read."""
 
-    def __init__(self, database: sqlite3.Connection, number: int, on_progress: Callable[[], None]) -> None:
+    def __init__(self, database: sqlite3.Connection, number: int) -> None:
         self._database = database
         self._number = number
-        self._on_progress = on_progress
 
     def get(self, key: object) -> Any:
         query = "SELECT value FROM shelves WHERE shelf = ? AND key = ?"
@@ -46,13 +44,11 @@ class Shelf:
     def put(self, key: object, value: object) -> None:
         query = "INSERT INTO shelves VALUES (?, ?, ?) ON CONFLICT (shelf, key) DO UPDATE SET value = excluded.value"
         self._database.execute(query, (self._number, _bytes(key), pickle.dumps(value)))
-        self._on_progress()
 
     def values(self, *, by_key: bool = False) -> Iterator[Any]:
         """In the order in which their keys were first put, or in the keys' own."""
         query = f"SELECT value FROM shelves WHERE shelf = ? ORDER BY {'key' if by_key else 'rowid'}"
         for (value,) in self._database.execute(query, (self._number,)):
-            self._on_progress()
             yield pickle.loads(value)
 
     def values_under(self, prefix: str) -> Iterator[Any]:

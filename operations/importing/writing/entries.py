@@ -12,7 +12,7 @@ from memory.sessions.log import not_in_future
 from memory.visibility import visible_entries
 from operations.importing.records import EntryRecord, derived_id
 from operations.importing.writing.sessions import place_in_sessions
-from operations.importing.writing.target import Target
+from operations.importing.writing.target import ERASED, Target
 
 
 def write_entries(target: Target, records: list[EntryRecord]) -> None:
@@ -29,7 +29,7 @@ def write_entries(target: Target, records: list[EntryRecord]) -> None:
     for row, record in incoming:
         with target.taking(_counted_as(record), record):
             if not buried.isdisjoint(tombstones.digests_of(row)):
-                raise Conflict("It was erased for good, and stays erased.")
+                raise Conflict(ERASED)
             target.report.count("already_present" if row.sync_id in known else "added", _counted_as(record))
             if row.sync_id not in known:
                 known.add(row.sync_id)

@@ -15,7 +15,7 @@ from operations.importing.records import DeletionRecord, ObservationRecord, Revi
 from operations.importing.report import Outcome
 from operations.importing.writing.relations import write_deletions
 from operations.importing.writing.sessions import place_in_sessions
-from operations.importing.writing.target import Target
+from operations.importing.writing.target import ERASED, Target
 
 _TEXTS = (*TEXT_FIELDS, *OUTSIDE_IDS, "tool_name", "branch", "commit", "attributes")
 _AS_GIVEN = ("last_seen_at", "deleted_at", "expires_at", "held_at", "stale_since", "confirmed_at", "is_unmerged")
@@ -46,16 +46,18 @@ def write_observations(target: Target, records: list[ObservationRecord]) -> None
     buried = tombstones.buried(target.actor, (d for each in incoming for d in tombstones.digests_of(each.row)))
     changes = Changes(target.actor)
     new: list[_Incoming] = []
-    deletions = []
+    deletions, repeats = [], []
     for each in incoming:
         with target.taking("observations", each.record):
             stored = known.find(each.row)
             if stored is None and not buried.isdisjoint(tombstones.digests_of(each.row)):
-                raise Conflict("It was erased for good, and stays erased.")
+                raise Conflict(ERASED)
             if stored is None and not known.has_twin(each):
                 known.add(each.row)
                 new.append(each)
-            elif stored and stored.pk and each.row.deleted_at and not stored.deleted_at:
+            elif stored and stored.pk is None:
+                repeats.append(each.record)  # it may update a row of this batch, once that is stored
+            elif stored and each.row.deleted_at and not stored.deleted_at:
                 deletions.append(_deletion(each, stored))
             else:
                 outcome = _reconcile(target, changes, each, stored) if stored else "already_present"
@@ -66,6 +68,7 @@ def write_observations(target: Target, records: list[ObservationRecord]) -> None
     changes.write()
     target.report.count("added", "observations", len(new))
     write_deletions(target, deletions)
+    write_observations(target, repeats)
 
 
 def _take_in(target: Target, record: ObservationRecord, intake: Intake) -> _Incoming:
@@ -193,7 +196,5 @@ def _reconcile(target: Target, changes: Changes, each: _Incoming, stored: Observ
 
 def _once_said(stored: Observation, given: dict[str, Any]) -> bool:
     """Importing a file again must not undo the edits that were made since."""
-    if stored.pk is None:
-        return False
     recent = stored.revisions.order_by("-pk").values("pk")[:_REVISIONS_COMPARED]
     return Revision.objects.filter(pk__in=recent, **given).exists()

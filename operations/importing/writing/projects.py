@@ -7,7 +7,7 @@ from accounts.models import Project, ProjectMember
 from accounts.projects import names
 from accounts.projects.changing import update_project
 from accounts.projects.creating import is_taken
-from operations.importing.records import AgentRecord, ProjectRecord
+from operations.importing.records import MAX_NUMBER, AgentRecord, ProjectRecord
 from operations.importing.writing.target import Target
 from operations.inputs.base import parse
 from operations.inputs.profiles import ProfileInput
@@ -19,8 +19,8 @@ def write_projects(target: Target, records: list[ProjectRecord]) -> None:
         with target.taking("projects", record):
             project = target.project(record.name)
             # Moved first, so that a session or task that needs a new number cannot take one that the file uses.
-            project.last_session_number = max(project.last_session_number, record.last_session_number)
-            project.last_task_number = max(project.last_task_number, record.last_task_number)
+            project.last_session_number = max(project.last_session_number, min(record.last_session_number, MAX_NUMBER))
+            project.last_task_number = max(project.last_task_number, min(record.last_task_number, MAX_NUMBER))
             project.save(update_fields=["last_session_number", "last_task_number"])
             if project.pk not in target.created:
                 target.report.count("already_present", "projects")

@@ -6,9 +6,10 @@ from dataclasses import replace
 from datetime import datetime
 
 from accounts import audit, quotas
+from accounts.errors import Conflict, Invalid
 from accounts.models import Project
 from accounts.owed_work import announce
-from memory import limits
+from memory import limits, tombstones
 from memory.intake import Intake
 from memory.models import Entry, Observation, Session
 from memory.rows import insert_rows, update_rows
@@ -16,8 +17,8 @@ from memory.sessions.finding import MANUAL_PREFIX, log_number, manual_ref
 from memory.sessions.log import not_in_future
 from memory.sessions.on_demand import IDLE_AFTER, mark_changed, sessions_for_write
 from memory.visibility import visible_sessions
-from operations.importing.records import SessionRecord, SessionRef
-from operations.importing.writing.target import Target
+from operations.importing.records import MAX_NUMBER, SessionRecord, SessionRef
+from operations.importing.writing.target import ERASED, Target
 
 
 class _Known:
@@ -72,6 +73,12 @@ def _client_id(ref: SessionRef) -> str:
 
 def write_sessions(target: Target, records: list[SessionRecord]) -> None:
     known = _Known(target, (record.ref for record in records))
+    digests = {
+        record.ref: tombstones.session_digest(Session(**record.ref.model_dump(exclude={"project"})))
+        for record in records
+        if record.started_at
+    }
+    buried = tombstones.buried(target.actor, digests.values()) if digests else set()
     new: list[Session] = []
     filled: list[Session] = []
     for record in records:
@@ -81,6 +88,8 @@ def write_sessions(target: Target, records: list[SessionRecord]) -> None:
                 changed = _fill_blanks(stored, session)
                 filled += [stored] if changed and stored.pk else []
                 target.report.count("updated" if changed else "already_present", "sessions")
+            elif digests.get(record.ref) in buried:
+                raise Conflict(ERASED)
             else:
                 _give_number(target, record, session, known)
                 known.add(session)
@@ -99,6 +108,8 @@ def write_sessions(target: Target, records: list[SessionRecord]) -> None:
 
 
 def _take_in(target: Target, record: SessionRecord, intake: Intake) -> Session:
+    if (_number(record.ref) or 0) > MAX_NUMBER:
+        raise Invalid.field("id", f"A session's number is {MAX_NUMBER:,} at most.")
     started_at = not_in_future("started_at", record.started_at)
     last_active_at = record.last_active_at or record.ended_at or started_at
     session = Session(

@@ -18,6 +18,8 @@ from memory.visibility import visible_observations
 from operations.importing.records import AuthoredRecord, Row
 from operations.importing.report import Report
 
+ERASED = "It was erased for good, and stays erased."
+
 
 class Target:
     def __init__(self, actor: Actor, report: Report, project_names: Iterable[str]) -> None:

@@ -1,15 +1,26 @@
 """A job's life: progress, rights, crashes and leases."""
 
 from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 
 import pytest
 from django.db import connection
 from django.utils import timezone
 
-from operations.importing import jobs, staging
+from operations.importing import jobs, leases, staging
 from operations.importing.leases import Lease, LeaseLost
 from operations.models.imports import ImportChunk, ImportJob
-from tests.operations.importing.uploading import counts, export_text, exported, json_lines, run_import, send, zipped
+from tests.installation import eventually
+from tests.operations.importing.uploading import (
+    SAMPLES,
+    counts,
+    export_text,
+    exported,
+    json_lines,
+    run_import,
+    send,
+    zipped,
+)
 from tests.tenants import ok
 
 ROWS = json_lines({"project": "shop", "content": f"Fact number {number}."} for number in range(25))
@@ -121,8 +132,6 @@ def test_workers_side_by_side_give_one_result(acme):
 
 
 def test_a_long_reading_does_not_keep_the_worker(acme, monkeypatch):
-    from threading import Event
-
     go_on, real = Event(), jobs.stage
     monkeypatch.setattr(jobs, "_WAIT_FOR_READING", 0.01)
     monkeypatch.setattr(jobs, "stage", lambda lease: go_on.wait(30) and real(lease))
@@ -132,6 +141,23 @@ def test_a_long_reading_does_not_keep_the_worker(acme, monkeypatch):
     assert shown(acme, job_id)["progress"]["total"] is None
     go_on.set()
     assert jobs.finish_here(ImportJob.objects.get(pk=job_id), 30).status == "done"
+
+
+def test_a_lease_is_renewed_while_its_worker_reads(acme, monkeypatch):
+    monkeypatch.setattr(leases, "_RENEW_EVERY", 0.01)
+    job_id = send(acme, "rows.jsonl", ROWS)
+    lease = Lease.claim(job_id)
+    let_lease_lapse(job_id)
+    with lease.kept_alive():
+        eventually(lambda: not leases.unleased(ImportJob.objects.filter(pk=job_id)).exists(), seconds=20)
+    assert Lease.claim(job_id) is None
+
+
+def test_an_id_that_a_file_repeats_ends_with_its_last_text(acme):
+    rows = json_lines({"external_id": "a", "content": text} for text in ("One.", "Two.", "Two.", "Three."))
+    for _ in range(2):
+        run_import(acme, "rows.jsonl", rows, project="shop")
+        assert [row["content"] for row in exported(acme, "revision")] == ["One.", "Two.", "Three."]
 
 
 def test_revoking_the_key_stops_its_job(acme):
@@ -163,6 +189,9 @@ def test_an_import_has_the_rights_of_its_key(acme):
 def test_a_key_whose_writes_are_held_cannot_import_past_review(acme):
     acme.save("Approved.", external_id="a")
     rows = json_lines([{"content": "Changed.", "external_id": "a"}, {"content": "New."}])
+    ours = (SAMPLES / "cairn-export-1.jsonl").read_bytes()
+    run_import(acme, "export.jsonl", ours, caller=acme.new_key(holds_writes=True))
+    assert "JWT" not in export_text(acme.member(role="admin").new_key(scopes=["read"]))
     job = run_import(acme, "rows.jsonl", rows, caller=acme.new_key(holds_writes=True), project="shop")
     assert counts(job, "skipped") == {"observations": 1}
     assert [row["content"] for row in acme.listed()] == ["Approved."]

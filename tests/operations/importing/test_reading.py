@@ -135,6 +135,7 @@ def test_a_bad_row_is_skipped_with_its_place_and_reason(row, reason):
         ("a.png", b"\x89PNG\r\n\x1a\n" + bytes(range(32)) * 9, "not a text file"),
         ("a.xlsx", zipped({"[Content_Types].xml": ""}), "Save it as CSV"),
         ("a.zip", zipped({"a.md": "x" * 999})[:-9], "damaged"),
+        ("a.tar", tarred({"a.md": "x", "b.md": "y"}, "w")[:1024], "it ends early"),
         ("a.zip", zipped({"a.md": "# A\nx", "../b.md": "x"}), r"'\.\./b\.md' leaves the archive"),
         ("a.zip", zipped({"a\\..\\..\\b.md": "x"}), "leaves the archive"),
         ("a.tgz", tarred({"/b.md": "x"}), "leaves the archive"),
@@ -161,7 +162,7 @@ def test_rows_without_a_project_ask_for_one():
 )
 def test_unpacking_stops_at_the_limit(tmp_path, content):
     (tmp_path / "upload").write_bytes(content)
-    unpacker = Unpacker(tmp_path, lambda: None, limit=10_000)
+    unpacker = Unpacker(tmp_path, limit=10_000)
     with pytest.raises(BrokenFile, match="unpacks past the limit"):
         unpacker.unpack(unpacker.decompress(Source("a", tmp_path / "upload")))
     assert sum(file.stat().st_size for file in tmp_path.glob("unpacked-*")) <= 10_000

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.operations.importing.uploading import counts, exported, json_lines, run_import, vault_database, zipped
+from tests.tenants import ok
 
 ROWS = """
 INSERT INTO nodes VALUES
@@ -60,7 +61,8 @@ def test_a_vault_is_read_from_its_files_its_database_and_its_old_logs(acme, vaul
         "brain/notes/scratch.md",
         "brain/notes/slip.md, line 3",
     ]
-    [project], (first, second), (note, task) = (exported(acme, kind) for kind in ("project", "session", "observation"))
+    [project], (note, task) = exported(acme, "project"), exported(acme, "observation")
+    first, second = (session for session in exported(acme, "session") if session["number"])
     assert (project["name"], project["last_session_number"], project["last_task_number"]) == ("brain", 7, 4)
     assert (first["id"], first["topic"], first["summary"]) == ("LOG-0001", "auth", "Chose JWT")
     assert (first["started_at"], first["ended_at"]) == ("2026-03-20T14:00:00+00:00", "2026-03-20T15:00:00+00:00")
@@ -77,6 +79,17 @@ def test_a_vault_is_read_from_its_files_its_database_and_its_old_logs(acme, vaul
     merged = entries["Read about JWT"]
     assert (merged["detail"], merged["cost"], merged["references"]) == ("At length", 120, [note["sync_id"]])
     assert entries["See TASK-0004 and TASK-0099"]["references"] == [task["sync_id"]]
+
+
+def test_an_imported_vault_is_recalled_as_ztlctl_recalled_it(acme, vault):
+    run_import(acme, "brain.zip", vault)
+
+    newer, older = ok(acme.get("/recall/temporal", project="brain"))["sessions"]
+    assert (newer["session_id"], newer["status"], newer["log_entry_count"]) == ("LOG-0007", "active", 2)
+    assert (older["status"], older["log_entry_count"], older["note_ids"]) == ("closed", 3, ["ztl_0000aaaa"])
+    assert ok(acme.get("/recall/topic", project="brain", query="about jwt"))["count"] == 1
+    assert "Use JWT." in acme.tool("get_document", content_id="ztl_0000aaaa", project="brain").text
+    assert "LOG-0008" in acme.post("/sessions", {"project": "brain", "topic": "next"}).text
 
 
 def test_a_second_import_of_a_vault_adds_nothing(acme, vault):
