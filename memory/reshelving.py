@@ -1,5 +1,7 @@
 """Moving what search derived from a project's rows to another project's shelf, without analysing or embedding again."""
 
+from typing import Any
+
 import numpy as np
 from django.db import connection
 
@@ -43,7 +45,7 @@ def reshelve(organization_id: int, source_id: int, target_id: int) -> None:
 def _move(ids: list[int], source_id: int, target_id: int) -> None:
     keys = dict(SearchDocument.objects.filter(pk__in=ids).values_list("pk", "keys"))
     rows = list(Observation.objects.filter(pk__in=ids).only("title", "content", "owner_id"))
-    parameters = {
+    parameters: dict[str, Any] = {
         "shelf": target_id,
         "ids": [row.pk for row in rows],
         "lexemes": [" ".join(lexemes(target_id, distinct(np.frombuffer(keys[row.pk], KEY_TYPE)))) for row in rows],

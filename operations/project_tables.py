@@ -88,7 +88,7 @@ def settle_tables(project: Project, *, heir: Project | None = None) -> None:
         if heir and fate in (Fate.MOVES, Fate.HISTORY):
             move_rows(model, project, heir)
         if fate in (Fate.MOVES, Fate.DROPPED):
-            model.objects.filter(organization_id=project.organization_id, project_id=project.pk).delete()
+            model._default_manager.filter(organization_id=project.organization_id, project_id=project.pk).delete()
 
 
 def move_rows(model: Any, source: Project, target: Project) -> None:

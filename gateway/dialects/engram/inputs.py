@@ -87,7 +87,7 @@ class SummaryInput(ToolInput):
 
 class PassiveInput(ToolInput):
     content = _content("Text with a '## Key Learnings' section.")
-    source = Text(limits.LABEL, default="mcp-passive", help_text="What produced the text.")
+    source = Text(limits.LABEL, default="mcp-passive", help_text="Its origin.")  # type: ignore[assignment]
 
 
 class StartInput(ToolInput):
@@ -157,7 +157,7 @@ class PromptBody(HookInput, PromptInput):
 class PassiveBody(HookInput):
     session_id = Text()
     content = _content("Text with a '## Key Learnings' section.", required=False)
-    source = Text(limits.LABEL, required=False)
+    source = Text(limits.LABEL, required=False)  # type: ignore[assignment]
 
 
 class MigrateBody(HookInput):
