@@ -4,9 +4,9 @@ from collections.abc import Collection, Sequence
 from pathlib import PurePosixPath
 
 from django.db.models import Q
-from memory.code_changes import FROM_GIT
 
 from accounts.actor import Actor
+from memory.code_changes import FROM_GIT
 from memory.listing import Filters
 from memory.text.cleaning import cut
 from recall.briefing.layout import DATA_NOTE, Told, shortened, size_of

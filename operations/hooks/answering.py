@@ -2,9 +2,6 @@
 
 from dataclasses import dataclass, field, replace
 
-from recall.activity import count_recall
-from recall.deliveries import delivered_ids, record_delivery
-
 from accounts.actor import Actor
 from accounts.errors import Refusal, Temporary
 from accounts.models import Project
@@ -13,9 +10,11 @@ from memory.text.cleaning import cut
 from operations.hooks.event import HookEvent, Kind
 from operations.hooks.storing import keeps_prompts, store_event
 from recall import notices, reminders
+from recall.activity import count_recall
 from recall.briefing import layout
 from recall.briefing.choosing import choose_items
 from recall.briefing.layout import Told, size_of
+from recall.deliveries import delivered_ids, record_delivery
 from recall.quoting import one_line
 
 # Claude Code shows its model 10,000 characters of a hook's text, and Codex about 2,500 tokens.

@@ -1,7 +1,6 @@
 from collections.abc import Iterable
 from typing import Any
 
-from recall.search.request import MODES, SOURCES, source_named
 from rest_framework import serializers
 
 from accounts.agents import MAX_NAME_LENGTH
@@ -10,6 +9,7 @@ from operations.inputs.base import Input
 from operations.inputs.fields import Choice, ListOf, Number, Text
 from operations.inputs.observations import project_field
 from operations.inputs.search import SourceWeights, sources_field
+from recall.search.request import MODES, SOURCES, source_named
 
 MAX_PREFIXES = 20
 _FIELDS = [
