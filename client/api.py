@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import SplitResult, unquote, urlencode, urlsplit
 
 from client import VERSION
-from client.errors import Refused, ServerAway, ServerSilent
+from client.errors import Refused, ServerAway, ServerFault
 from client.settings import LOOPBACK_HOSTS
 
 API = "/api/v1"
@@ -58,7 +58,7 @@ class Server:
             yield connection.getresponse()
         except TimeoutError as error:
             self.close()
-            raise ServerSilent(f"{self.url} did not answer within {self.timeout:g} seconds.") from error
+            raise ServerAway(f"{self.url} did not answer within {self.timeout:g} seconds.") from error
         except (OSError, HTTPException) as error:
             self.close()
             raise ServerAway(f"{self.url} cannot be reached ({error}). Is the server running?") from error
@@ -81,7 +81,9 @@ class Server:
         except (ValueError, LookupError, AttributeError):
             # Not Cairn's own refusal: a proxy's page, say, while the server behind it is being replaced.
             return ServerAway(f"{self.url} answered {reply.status} {reply.reason}.")
-        if reply.status >= 500 or reply.status in TRY_LATER_STATUSES:
+        if reply.status == 500:
+            return ServerFault(message)
+        if reply.status > 500 or reply.status in TRY_LATER_STATUSES:
             return ServerAway(message)
         return Refused(message, status=reply.status, code=code)
 

@@ -11,8 +11,8 @@ class ServerAway(ClientError):
     code = "SERVER_UNAVAILABLE"
 
 
-class ServerSilent(ServerAway):
-    """The time ran out. Unlike a refused connection, trying again costs the same wait."""
+class ServerFault(ServerAway):
+    """The server is there, and failed on this one request."""
 
 
 class Refused(ClientError):

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from client.errors import Refused
+from client.errors import Refused, ServerFault
 from client.storage import OWNER_ONLY, make_private_folder, read_state, replace_file, write_private
 
 if TYPE_CHECKING:
@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 MAX_WRITES = 5_000
 MAX_BYTES = 20_000_000
 # Below the time for which the server keeps idempotency keys: after that, a repeat would be stored again.
-MAX_KEYED_AGE_SECONDS = 7 * 24 * 3600
+# A hook event needs no key, and waits for as long as the server is away.
+MAX_AGE_SECONDS = 7 * 24 * 3600
 UNAUTHORIZED, CONFLICT = 401, 409
 
 
@@ -69,10 +70,14 @@ class Spool:
         age = time.time() - int(file.name.partition("-")[0]) / 1e9
         if not write:
             return self._give_up(file, "A waiting write was damaged.") if file.exists() else False
-        if write["headers"] and age > MAX_KEYED_AGE_SECONDS:
+        if write["headers"] and age > MAX_AGE_SECONDS:
             return self._give_up(file, "A write from engram's hooks waited for more than 7 days.")
         try:
             server.call("POST", write["path"], write["body"], write["headers"])
+        except ServerFault as fault:  # it stays for another try, and must not hold up the writes behind it
+            return (
+                self._give_up(file, f"The server kept failing on a write: {fault}") if age > MAX_AGE_SECONDS else False
+            )
         except Refused as refusal:
             if refusal.status == UNAUTHORIZED:  # it goes on waiting, for the next login
                 raise

@@ -17,6 +17,8 @@ from recall.search.searching import search
 
 MOST = 3
 CONSIDERED = 10
+# Nobody asked, so a match that is clearly behind the best one is not worth the agent's attention.
+NEAR_THE_BEST = 0.8
 FOLDERS_UP = 8
 TEXT_LENGTH = 700
 BUDGET_BYTES = 4_000
@@ -60,7 +62,8 @@ def for_prompt(actor: Actor, project_id: int, prompt: str, seen: Collection[int]
         strong_only=True,
         retrieval_mode=BALANCED,
     )
-    hits = [hit for hit in search(actor, request).hits if hit.observation.pk not in seen]
+    found = search(actor, request).hits
+    hits = [hit for hit in found if hit.score >= found[0].score * NEAR_THE_BEST and hit.observation.pk not in seen]
     return _tell("The team's memory in Cairn holds this, which may bear on the prompt.", hits)
 
 

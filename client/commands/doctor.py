@@ -67,7 +67,7 @@ def _server(settings: Settings) -> Iterator[Check]:
         step = "key"
         settings.require_key()
         me = server.get(f"{API}/me")
-        yield Check(step, "ok", f"{describe(me)}, may {' and '.join(me['scopes'])}")
+        yield Check(step, "ok", f"{describe(me)}, with the scopes {', '.join(me['scopes'])}")
         step = "tools"
         listing = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
         answer = post_message(server, endpoint(settings.project), listing, HANDSHAKE_VERSION)

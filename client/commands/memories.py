@@ -31,7 +31,7 @@ class Mode(StrEnum):
 
 def save(
     content: Annotated[str, typer.Argument(help="What to remember; - reads it from standard input.")] = "-",
-    title: Annotated[str | None, typer.Option(help="Default: from the first line.")] = None,
+    title: Annotated[str | None, typer.Option(help="A short, searchable headline.")] = None,
     kind: Annotated[str | None, typer.Option("--type", help="Such as decision, bugfix or discovery.")] = None,
     tags: Tags = None,
     files: Annotated[list[str] | None, typer.Option("--file", "--files", help="A file that it is about.")] = None,
@@ -126,7 +126,7 @@ def _input() -> str:
 
 
 def _show_saved(saved: dict[str, Any]) -> None:
-    say(f"#{saved['id']} {saved['outcome']} in {saved['project']}: {saved['title']}")
+    say(f"#{saved['id']} {saved['outcome']} in {saved['project']}.")
     if candidates := saved.get("candidates"):
         say("It resembles, and may replace:")
         table(["Id", "Title"], ([row["id"], row["title"]] for row in candidates))
@@ -144,20 +144,39 @@ def _show_results(found: dict[str, Any]) -> None:
             [
                 row["id"],
                 f"{row['score']:.2f}{' weak' if row['weak'] else ''}",
-                plain(row["title"], "bold") + plain(_excerpt(row)),
-                "\n".join([row["created_at"][:10], row["author"] or "", *([row["project"]] if spans_projects else [])]),
+                plain("\n").join(filter(None, [plain(row["title"], "bold"), plain(_excerpt(row))])),
+                "\n".join(
+                    [
+                        row["created_at"][:10],
+                        row["author"],
+                        *([row["project"]] if spans_projects else []),
+                        *_standing(row),
+                    ]
+                ),
             ]
             for row in rows
         ),
     )
 
 
+def _standing(row: dict[str, Any]) -> list[str]:
+    labels = {
+        "pinned": row["pinned"],
+        "confirmed": row["confirmed"],
+        "possibly stale": row["stale"],
+        f"unmerged: {row['branch']}": row["unmerged"],
+        f"replaced by #{row['replaced_by']}": row["replaced_by"],
+    }
+    return [label for label, applies in labels.items() if applies]
+
+
 def _excerpt(row: dict[str, Any]) -> str:
     text = " ".join(row["summary"].removeprefix(row["title"]).split())
-    return f"\n{text[:240]}{'…' if len(text) > 240 else ''}" if text else ""
+    return f"{text[:240]}…" if len(text) > 240 else text
 
 
 def _show_memory(memory: dict[str, Any]) -> None:
-    say(memory["title"], "bold")
-    say(f"\n{memory['content']}\n")
-    show_fields({name: memory.get(name) for name in SHOWN_FIELDS})
+    if memory["title"]:
+        say(f"{memory['title']}\n", "bold")
+    say(f"{memory['content']}\n")
+    show_fields({name: memory.get(name) for name in SHOWN_FIELDS} | {"standing": _standing(memory)})

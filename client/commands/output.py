@@ -17,7 +17,7 @@ from client.commands.invocation import options
 
 # An escape sequence in a teammate's memory could redraw this terminal or write to its clipboard.
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-PIPE_WIDTH = 200
+PIPE_WIDTH = 160
 STARTED = time.monotonic()
 
 screen = Console(highlight=False, markup=False, emoji=False, width=None if sys.stdout.isatty() else PIPE_WIDTH)

@@ -5,8 +5,8 @@ import sys
 import time
 from typing import Any
 
-from client.errors import Refused, ServerAway
-from client.hook.catching_up import start_catching_up
+from client.errors import Refused
+from client.hook.catching_up import is_resting, start_catching_up, start_resting
 from client.hook.payloads import COMPACTED, END, PROMPT, START, TOUCH, Event, read_event, reply_text
 from client.hook.problems import note_problem
 from client.hook.session_notes import SessionNotes
@@ -20,8 +20,6 @@ ROUTE = "/api/v1/hooks"
 MAX_FILES, MAX_PATH, MAX_TEXT = 100, 1_000, 100_000
 CUT_MARK = "\n[the rest was too long to keep]"
 SPOOL_SECONDS = 0.3
-# After a timeout, so that a frozen server costs the agent one wait and not one for every file.
-REST_SECONDS = 30
 
 
 class Exchange:
@@ -30,7 +28,6 @@ class Exchange:
         self._settings = settings
         self._spool = Spool(settings.state)
         self._notes = SessionNotes(settings.state, event.session, event.subagent)
-        self._rest = settings.state / "server-silent"
         self._policy = settings.state / "projects" / fingerprint(settings.project)
         self._files = [path for path in _touched_files(event, settings) if path not in self._notes.files][:MAX_FILES]
         self._body = self._describe()
@@ -39,17 +36,14 @@ class Exchange:
         self._refused = False
 
     def ask(self) -> None:
-        if abs(time.time() - read_state(self._rest).get("at", 0)) < REST_SECONDS:
+        if is_resting(self._settings):
             return
         from client.api import Server  # half of the hook's start-up time, so only when it is needed
 
         server = Server(self._settings.url, self._settings.key)
         wishes = {"answer": self.event.takes_context, "briefing": self._notes.awaits_briefing}
         try:
-            try:
-                self._spool.send(server, seconds=SPOOL_SECONDS)
-            except ServerAway:
-                server.close()  # one waiting write that the server chokes on must not silence every later hook
+            self._spool.send(server, seconds=SPOOL_SECONDS)
             self._reply = server.post(ROUTE, self._body | wishes)
         except Refused as refusal:
             self._refused = refusal.status != UNAUTHORIZED
@@ -62,7 +56,9 @@ class Exchange:
         elif not self._refused:
             self._keep_for_later()
         if reply is None and timed_out:
-            write_private(self._rest, {"at": time.time()})
+            start_resting(self._settings)
+        if is_resting(self._settings):
+            start_catching_up(self._settings)
         # Agents that start no session after a compaction get their briefing with the next event.
         if self.event.name.lower() == "precompact" or (self.event.kind == START and reply is None):
             self._notes.add(awaits_briefing=True)

@@ -1,13 +1,13 @@
 """The hook with no server, or a broken one."""
 
 import json
-import socket
 import subprocess
 import sys
 
 import pytest
 
 from client import spool
+from client.errors import Refused, ServerAway, ServerFault
 from client.hook.payloads import read_event
 from client.spool import Spool
 from client.storage import own_command
@@ -83,20 +83,6 @@ def test_waiting_writes_are_private_and_hold_only_the_repositorys_files(machine,
     assert "not_a_real_key" not in file.read_text()
 
 
-def test_a_frozen_server_is_given_up_on_and_then_left_alone(machine, shop):
-    with socket.create_server(("127.0.0.1", 0)) as frozen:
-        machine.environment["CAIRN_URL"] = f"http://127.0.0.1:{frozen.getsockname()[1]}"
-
-        assert machine.hook(shop, payloads.end(shop)) is None
-        assert machine.hook(shop, payloads.prompt(shop, "Still there?")) is None
-
-        frozen.setblocking(False)
-        frozen.accept()[0].close()
-        with pytest.raises(BlockingIOError):
-            frozen.accept()
-    assert [body["event"] for body in waiting(machine)] == ["session_end", "prompt"]
-
-
 def test_an_input_that_never_ends_does_not_hold_the_agent(machine, shop):
     with subprocess.Popen([*own_command(), "hook"], stdin=subprocess.PIPE, cwd=shop, env=machine.environment) as hook:
         assert hook.wait(timeout=30) == 0
@@ -120,3 +106,21 @@ def test_a_full_spool_keeps_what_it_has_and_counts_what_it_turns_away(tmp_path, 
     assert [writes.add(name, "/route", {"n": name}) for name in "abcd"] == [True, True, False, False]
     assert [name.split("-")[1] for name in writes.waiting()] == ["a", "b"]
     assert writes.losses() == {"count": 2, "reason": "The spool was full."}
+
+
+def test_a_write_is_dropped_only_when_it_is_refused_for_good(tmp_path):
+    class Server:
+        def call(self, method, path, body, headers):
+            if outcome := outcomes[body]:
+                raise outcome
+
+    outcomes = {"a": ServerFault("bug"), "b": Refused("No.", status=400), "c": None, "d": ServerAway(), "e": None}
+    writes = Spool(tmp_path)
+    for name in outcomes:
+        writes.add(name, "/route", name)
+
+    with pytest.raises(ServerAway):
+        writes.send(Server())
+
+    assert [name.split("-")[1] for name in writes.waiting()] == ["a", "d", "e"]
+    assert writes.losses() == {"count": 1, "reason": "The server refused a write: No."}

@@ -5,7 +5,7 @@ import json
 from client.connecting import jsonc
 from memory.models import Entry, Session
 from tests.client import payloads
-from tests.client.lines import DOWN, LOSES_REPLIES, UP
+from tests.client.lines import DOWN, FROZEN, LOSES_REPLIES, UP
 from tests.client.machines import Machine
 from tests.client.payloads import context_of
 from tests.installation import eventually
@@ -69,6 +69,19 @@ def test_memory_arrives_unasked_and_an_outage_loses_nothing(machine, shop, cairn
     ]
     assert sorted(session.touched_files.values_list("path", flat=True)) == ["README.md", FILE]
     assert (session.status, session.agent) == ("closed", "claude-code")
+
+
+def test_a_frozen_server_costs_one_wait_and_gets_everything_when_it_wakes(machine, shop, acme, line):
+    machine.log_in(acme, line.url)
+    line.state = FROZEN
+
+    for path in ("a.py", "b.py", "c.py"):
+        assert machine.hook(shop, payloads.touch(shop, path)) is None
+    assert sum(request.startswith(b"POST /api/v1/hooks") for request in line.held) == 1
+
+    line.state = UP
+    eventually(lambda: not machine.spooled())
+    assert sorted(ok(acme.get("/sessions/session-1", project="shop"))["files"]) == ["a.py", "b.py", "c.py"]
 
 
 def test_a_session_in_a_worktree_reports_how_the_default_branch_moved(machine, shop, cairn, acme):
