@@ -154,7 +154,7 @@ def _row_json(result: SearchResult, hit: Hit, sizes: Sizes) -> RowJson:
         "sources": hit.sources,
         "topic_path": row.topic_path or None,
         "created_at": row.created_at,
-        **standing_json(row),
+        **standing_json(row),  # type: ignore[typeddict-item]  # mypy wants the optional keys in it too
     }
     if result.request.fetch_content:
         shown["content"] = row.content

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from hashlib import blake2b
+from typing import Any
 
 from django.db import connection
 
@@ -93,7 +94,7 @@ def text_digest(row: Observation) -> int:
     return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)
 
 
-def _values(row: Observation) -> tuple[object, ...]:
+def _values(row: Observation) -> tuple[Any, ...]:
     labels = [*row.tags, row.topic_path, row.topic_key, row.file_name]
     analysed = analyse_memory(row.title, row.content, labels, row.files)
     shelf = shelf_of(row)

@@ -8,9 +8,9 @@ from accounts.actor import Actor
 from memory import limits
 from memory.listing import list_observations
 from memory.models import Observation
+from recall.search.asking import ask
 from recall.search.request import SearchRequest
 from recall.search.results import SearchResult
-from recall.search.searching import search
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Found:
 
 
 def search_by_key_first(actor: Actor, request: SearchRequest) -> tuple[list[Found], SearchResult]:
-    result = search(actor, request)
+    result = ask(actor, request)
     found: dict[int, Found] = {}
     if "/" in request.query and len(request.query.lower()) <= limits.TOPIC_KEY:
         keyed = list_observations(actor, result.selection.ids, replace(result.plan.filters, topic_key=request.query))

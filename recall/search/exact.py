@@ -17,7 +17,7 @@ _MOST_TERMS_CHECKED = 100_000
 
 def exact_matches(reach: Reach, query: Query, pool: Pool, totals: Floats) -> Features:
     """Only the best of the rows that hold all of a string's words are read."""
-    holds = pool.counts.any(axis=0)
+    holds = pool.counts.sum(axis=0) > 0
     column = {term: at for at, term in enumerate(query.terms)}
     likely = np.zeros(len(pool), np.bool_)
     for string in query.exact_strings:

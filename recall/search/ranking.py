@@ -76,7 +76,7 @@ class Ranking:
         nothing = np.zeros(len(self.pool), np.bool_)
         found = dict.fromkeys((LEXICAL, SEMANTIC, RELATED), nothing)
         if "words" in self.features:
-            found[LEXICAL] = self.pool.counts.any(axis=(0, 2))
+            found[LEXICAL] = self.pool.counts.sum(axis=(0, 2)) > 0
             if self.query.is_question:
                 # "Redis, as it happens." answers the memory before it, and holds none of the question's words.
                 previous, exists = self.pool.shifted(-1)

@@ -82,6 +82,10 @@ class SearchResult:
         return [name for name, its_status in self.source_status.items() if its_status == status]
 
     @property
+    def is_partial(self) -> bool:
+        return bool(self.sources_that(PENDING))
+
+    @property
     def over_budget(self) -> list[str]:
         return [] if self.request.deep_async else self.sources_that(PENDING)
 

@@ -25,7 +25,7 @@ vuln vulnerability; ws websocket
 def expand(query: Query) -> tuple[Query, list[str]]:
     """The query with synonyms counted as the words that they stand for, and each substitution as a query to show."""
     synonyms: dict[str, int] = {}
-    variants = []
+    variants: list[str] = []
     for start, end, terms in analysis.located_terms(query.text):
         if len(terms) != 1 or terms[0] not in query.terms:
             continue

@@ -13,10 +13,9 @@ from gateway.rest.agents import profile_json
 from gateway.rest.endpoint import Data, Endpoint, operation
 from gateway.search_reply import SearchJson, search_json
 from memory.text.cleaning import cut
-from recall.deliveries import record_delivery
 from recall.profiles import list_profiles, read_profile, update_profile
+from recall.search.asking import ask_and_deliver
 from recall.search.request import SOURCES, SearchRequest
-from recall.search.searching import search
 
 POLL_PATH = "/compat/contextlattice/memory/search/continuations/"
 
@@ -53,9 +52,7 @@ class Write(LatticeEndpoint):
 class Search(LatticeEndpoint):
     @operation(inputs.SearchBody)
     def post(self, actor: Actor, data: Data) -> SearchJson:
-        result = search(actor, SearchRequest.of(**data))
-        record_delivery(actor, [hit.observation for hit in result.hits], project=result.plan.project)
-        return search_json(result, poll_path=POLL_PATH)
+        return search_json(ask_and_deliver(actor, SearchRequest.of(**data)), poll_path=POLL_PATH)
 
 
 class Profiles(LatticeEndpoint):

@@ -7,16 +7,16 @@ from gateway.search_reply import FULL_SIZE, Sizes, search_json
 from memory.text.cleaning import map_strings
 from operations.inputs.search import SearchInput
 from recall.quoting import inert
+from recall.search.asking import ask
 from recall.search.request import SearchRequest
 from recall.search.results import SearchResult
-from recall.search.searching import search
 
 # Passages are shortened before any result is left out, so that long memories do not crowd out the others.
 _SHORTER = (Sizes(summary=300, fact=200, numeric_facts=16), Sizes(summary=160, fact=120, numeric_facts=8))
 
 
 def run_search(call: Call) -> Reply:
-    return fitted_reply(search(call.actor, SearchRequest.of(**(call.data | {"project": call.project}))))
+    return fitted_reply(ask(call.actor, SearchRequest.of(**(call.data | {"project": call.project}))))
 
 
 def fitted_reply(result: SearchResult) -> Reply:
