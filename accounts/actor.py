@@ -37,7 +37,7 @@ class Actor:
     holds_writes: bool = False
     memory_days: int | None = None
 
-    # The organisation's quotas; None means the installation's default.
+    # The organisation's quotas; None means the installation's default, and 0 no limit.
     max_observations: int | None = None
     max_bytes: int | None = None
     requests_per_minute: int | None = None

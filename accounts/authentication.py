@@ -11,6 +11,7 @@ from accounts.actor import ROLE_SCOPES, SCOPES, Actor
 from accounts.errors import Unauthenticated
 from accounts.key_format import KEY_PREFIX, digest_of
 from accounts.models import ApiKey, Project
+from accounts.refusals import record_refusal
 
 INVALID_KEY = "Invalid API key"
 LAST_USE_PRECISION = timedelta(minutes=1)
@@ -47,7 +48,7 @@ def authenticate(token: str | None) -> Actor:
     if not token or not token.isascii() or not token.isprintable():
         raise Unauthenticated(INVALID_KEY)
     if token.startswith(KEY_PREFIX):
-        rights = _read_rights(_FROM_KEY, "k.digest", digest_of(token))
+        rights = _rights_of_key(digest_of(token))
     else:
         grant_id = next(filter(None, (resolve(token) for resolve in token_resolvers)), 0)
         rights = _read_rights(_FROM_KEY, "k.id", grant_id)
@@ -68,9 +69,27 @@ def actor_for_member(member_id: int) -> Actor:
 
 
 def system_actor(organization_id: int, label: str = "cairn") -> Actor:
-    """A worker or the operator. Like a service key, it sees every project and nobody's personal rows."""
+    """A worker or the operator. It sees every project and nobody's personal rows, and no quota holds it up."""
     projects = list(Project.objects.filter(organization_id=organization_id).values_list("id", "name", "is_shared"))
-    return Actor(organization_id=organization_id, label=label, scopes=frozenset(SCOPES), **_project_fields(projects))
+    return Actor(
+        organization_id=organization_id,
+        label=label,
+        scopes=frozenset(SCOPES),
+        max_observations=0,
+        max_bytes=0,
+        **_project_fields(projects),
+    )
+
+
+def _rights_of_key(digest: str) -> dict[str, Any]:
+    try:
+        return _read_rights(_FROM_KEY, "k.digest", digest)
+    except Unauthenticated:
+        # A key that has ended and is still in use is something that its organisation wants to know about.
+        if key := ApiKey.objects.filter(digest=digest, organization__deleted_at=None).first():
+            holder = Actor(organization_id=key.organization_id, label=key.name, scopes=frozenset(), key_id=key.pk)
+            record_refusal(holder, "key_ended")
+        raise
 
 
 def _read_rights(source: str, match: str, value: int | str) -> dict[str, Any]:

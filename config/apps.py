@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.apps import AppConfig
+from django.apps import AppConfig, apps
 from django.db import connection
 from django.db.models.signals import post_migrate, pre_migrate
 
@@ -18,7 +18,7 @@ class Config(AppConfig):
 
     def ready(self) -> None:
         # Migration signals are sent once for each app with models, so listen to one of them.
-        accounts = self.apps.get_app_config("accounts")
+        accounts = apps.get_app_config("accounts")
         pre_migrate.connect(_lift_timeout, sender=accounts)
         post_migrate.connect(_set_role_settings, sender=accounts)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import sys
 from typing import Any
 
 from a2wsgi import WSGIMiddleware
@@ -23,6 +24,8 @@ def make_application() -> ASGIApp:
 
     from config.bodies import WholeBodies
     from gateway.mcp.gate import McpGate, is_mcp_path
+    from gateway.observing import Observed
+    from gateway.turns import Turns
 
     mcp = McpGate()
 
@@ -37,7 +40,9 @@ def make_application() -> ASGIApp:
         else:
             await (mcp if scope["type"] == "http" and is_mcp_path(scope["path"]) else django)(scope, receive, send)
 
-    return WholeBodies(route)
+    # By default a busy thread keeps the interpreter for 5 ms, which another tenant's request pays after each query.
+    sys.setswitchinterval(0.0005)
+    return Observed(WholeBodies(Turns(route, threads=settings.REQUEST_THREADS)))
 
 
 application = make_application()

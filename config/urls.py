@@ -9,6 +9,7 @@ urlpatterns = [
     path("compat/engram/", include("gateway.dialects.engram.urls")),
     path("compat/contextlattice/", include("gateway.dialects.contextlattice.urls")),
     path("", include("gateway.probes")),
+    path("", include("gateway.metrics")),
     path("", include("gateway.downloads")),
     path("", include("config.identity_urls")),
     path("", include("console.urls")),

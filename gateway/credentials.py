@@ -5,12 +5,17 @@ from collections.abc import Mapping
 from accounts.actor import Actor
 from accounts.authentication import authenticate
 from accounts.grants import resource_at
+from accounts.rate_limits import check_rate
+from accounts.request_facts import current_facts
 
 
 def admit(headers: Mapping[str, str]) -> Actor:
     """`headers` must ignore letter case."""
     scheme, _, token = headers.get("authorization", "").strip().partition(" ")
-    return authenticate(token.strip() if scheme.lower() == "bearer" else headers.get("x-api-key", "").strip())
+    actor = authenticate(token.strip() if scheme.lower() == "bearer" else headers.get("x-api-key", "").strip())
+    current_facts().actor = actor
+    check_rate(actor)
+    return actor
 
 
 def challenge(resource_path: str = "/mcp", host: str = "") -> str:

@@ -8,6 +8,7 @@ from django.template.response import SimpleTemplateResponse
 from django.urls import Resolver404, resolve
 
 from accounts.errors import NotFound
+from accounts.request_facts import current_facts
 
 PROGRAM_ROUTES = ("/api/v1/", "/compat/")
 
@@ -15,9 +16,15 @@ Handler = Callable[[HttpRequest], HttpResponseBase]
 
 
 def programs_stop_here(get_response: Handler) -> Handler:
+    def for_a_browser(request: HttpRequest) -> HttpResponseBase:
+        response = get_response(request)
+        if request.resolver_match:
+            current_facts().route = f"/{request.resolver_match.route}"
+        return response
+
     def middleware(request: HttpRequest) -> HttpResponseBase:
         if not request.path_info.startswith(PROGRAM_ROUTES):
-            return get_response(request)
+            return for_a_browser(request)
         response = _call_view(request)
         if isinstance(response, SimpleTemplateResponse):
             response = response.render()
@@ -35,5 +42,6 @@ def _call_view(request: HttpRequest) -> HttpResponseBase:
     except Resolver404:
         return JsonResponse(NotFound("No such route. The reference is at /api/docs.").as_json(), status=404)
     request.resolver_match = match
+    current_facts().route = f"/{match.route}"
     response: HttpResponseBase = match.func(request, *match.args, **match.kwargs)
     return response

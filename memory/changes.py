@@ -9,10 +9,11 @@ from django.db import transaction
 from django.dispatch import Signal
 from django.utils import timezone
 
-from accounts import audit, quotas
+from accounts import audit
 from accounts.actor import Actor
 from accounts.errors import Forbidden
 from accounts.owed_work import announce
+from memory import quotas
 from memory.intake import fingerprint_of
 from memory.models import Observation, Revision
 from memory.models.authorship import AuthoredRow, new_sync_id
@@ -111,10 +112,9 @@ class Changes:
         if self.holds(row) and not row.held_at:
             raise Forbidden("This key's writes wait for review, so it can only save or update. Ask a teammate.")
 
-    def write(self) -> None:
-        size = sum(len(revision.content.encode()) + len(revision.title.encode()) for _, revision in self._revisions)
-        if size or self._new:
-            quotas.charge(self.actor, observations=len(self._new), size=size)
+    def write(self, *, past_quota: bool = False) -> None:
+        if not past_quota:
+            self._charge()
         insert_rows(self._new)
         update_rows(list(self._changed.values()))
         for row, revision in self._revisions:
@@ -137,6 +137,13 @@ class Changes:
         written = (row for row, revision in self._revisions if revision.action in (Action.CREATED, Action.UPDATED))
         if saves := Counter(row.project_id for row in written if row.owner_id is None):
             transaction.on_commit(lambda: shared_rows_saved.send(None, actor=self.actor, saves=saves), robust=True)
+
+    def _charge(self) -> None:
+        """Deleting is free, or a full organisation could not make room."""
+        kept = [revision for _, revision in self._revisions if revision.action != Action.DELETED]
+        restored = sum(len(rows) for (event, _), rows in self._events.items() if event == "restored")
+        size = sum(len(f"{each.title}{each.content}{each.metadata}".encode()) for each in kept)
+        quotas.charge(self.actor, observations=len(self._new) + restored, size=size)
 
     def _note(self, row: Observation, event: str, action: str | None, session_id: int | None) -> None:
         self._events[event, row.project_id].append(row)

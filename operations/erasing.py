@@ -8,12 +8,13 @@ from django.db import transaction
 from accounts import audit
 from accounts.actor import Actor
 from accounts.owed_work import announce
-from memory import tombstones
+from memory import quotas, tombstones
 from memory.changes import Changes
 from memory.editing import lock_observations, reinstate_replaced
 from memory.models import Observation, Relation
 from memory.search_index import unindex_observations
 from memory.sessions.on_demand import mark_changed
+from operations.idempotency import drop_replies
 
 
 @transaction.atomic
@@ -43,4 +44,10 @@ def erase_rows(actor: Actor, rows: Sequence[Observation]) -> None:
     Observation.objects.filter(pk__in=ids).delete()
     for project_id, group in groupby(sorted(rows, key=lambda row: row.project_id), lambda row: row.project_id):
         audit.record_many(actor, "observation.erased", [row.pk for row in group], project_id=project_id)
+    after_erasure(actor.organization_id)
     announce(actor.organization_id, "briefings")
+
+
+def after_erasure(organization_id: int) -> None:
+    quotas.note_freed(organization_id)
+    drop_replies(organization_id)

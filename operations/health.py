@@ -1,10 +1,16 @@
-"""Whether this process can serve. It needs Postgres; without Redis it is only degraded."""
+"""Whether this process can serve. It needs Postgres; without Redis or workers it is only degraded."""
 
+import time
 from dataclasses import dataclass
 
 from django.db import Error, connection
+from django.db.migrations.executor import MigrationExecutor
 
 from accounts.redis import redis_is_up
+from operations.backlog import HEARTBEAT_SECONDS, workers_are_up
+
+_started = time.monotonic()
+_is_migrated = False
 
 
 @dataclass(frozen=True)
@@ -19,17 +25,29 @@ class Health:
     def status(self) -> str:
         if not self.ok:
             return "unavailable"
-        return "ok" if set(self.services.values()) == {"ok"} else "degraded"
+        return "ok" if set(self.services.values()) <= {"ok", "starting"} else "degraded"
 
 
 def check_health() -> Health:
-    return Health({"postgres": _postgres(), "redis": "ok" if redis_is_up() else "down"})
+    return Health({"postgres": _postgres(), "redis": "ok" if redis_is_up() else "down", "workers": _workers()})
 
 
 def _postgres() -> str:
+    global _is_migrated
     try:
         with connection.cursor() as cursor:
-            cursor.execute("SELECT pg_is_in_recovery()")
-            return "read-only" if cursor.fetchone()[0] else "ok"
+            cursor.execute("SELECT current_setting('transaction_read_only')")
+            if cursor.fetchone()[0] == "on":
+                return "read-only"
+        if not _is_migrated:
+            executor = MigrationExecutor(connection)
+            _is_migrated = not executor.migration_plan(executor.loader.graph.leaf_nodes())
     except Error:
         return "down"
+    return "ok" if _is_migrated else "not migrated"
+
+
+def _workers() -> str:
+    if workers_are_up():
+        return "ok"
+    return "starting" if time.monotonic() - _started < HEARTBEAT_SECONDS else "down"

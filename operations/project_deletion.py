@@ -20,6 +20,7 @@ from memory.models import Entry, Observation, Session
 from memory.search_index import forget_project, unindex_observations
 from memory.sessions.finding import manual_ref
 from memory.sessions.on_demand import mark_changed, sessions_for_write
+from operations.erasing import after_erasure
 from operations.project_tables import settle_tables
 from recall.statistics import statistics
 
@@ -52,6 +53,7 @@ def delete_project(actor: Actor, name: str) -> Deletion:
         tombstones.bury_sessions(actor.organization_id, sessions)
         sessions.delete()
     remove_emptied(actor, project)
+    after_erasure(actor.organization_id)
     audit.record(
         actor,
         "project.deleted",

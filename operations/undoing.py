@@ -97,7 +97,7 @@ def undo(actor: Actor, **what: Any) -> Plan:
     changes = Changes(actor)
     for step in plan.steps:
         _apply(changes, step)
-    changes.write()
+    changes.write(past_quota=True)  # the writes being undone may be what filled it
     reinstate_replaced(actor, [step.observation.pk for step in plan.steps if step.effect == "delete"])
     _withdraw_opinions(actor, plan)
     _remove_entries(actor, plan.entries)

@@ -7,7 +7,7 @@ its text is read when it is told, through the reader's own visibility rule.
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal, TypedDict
+from typing import Any, Literal, TypedDict
 
 from django.db import connection
 
@@ -138,7 +138,7 @@ def as_text(notices: list[Notice]) -> str:
 
 def _owed(actor: Actor, session: str | None, project: str | None) -> list[_Owed]:
     number = log_number(session) if session else None
-    parameters = {
+    parameters: dict[str, Any] = {
         "organization": actor.organization_id,
         "reader": actor.principal,
         "key": actor.key_id,

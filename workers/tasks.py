@@ -6,6 +6,7 @@ from django.db import close_old_connections
 from kombu.exceptions import OperationalError as BrokerError
 
 from accounts.redis import try_redis
+from operations import backlog
 from operations.chores import all_chores
 from workers.app import app
 
@@ -15,7 +16,7 @@ logger = logging.getLogger(__name__)
 MARK_SECONDS = 20
 
 
-def enqueue(name: str, organization_id: int, delay: float | None = None) -> None:
+def enqueue(name: str, organization_id: int, delay: float = 0) -> None:
     """Ask for a step, unless one is waiting already. With Redis away this does nothing, and the sweep catches up."""
     chore = all_chores().get(name)
     if chore is None or not _mark(f"queued:{name}:{organization_id}", MARK_SECONDS):
@@ -45,16 +46,21 @@ def run_step(name: str, organization_id: int) -> None:
     if has_more:
         # To the back of the queue: organisations take turns.
         enqueue(name, organization_id)
+    else:
+        backlog.note_caught_up(name, organization_id)
 
 
 @app.task
 def sweep() -> None:
+    backlog.note_heartbeat()
     for name, chore in all_chores().items():
         # Just short of the period, so that the mark has lapsed by the tick that is due.
         if not _mark(f"swept:{name}", max(1, chore.sweep_seconds - 1)):
             continue
         try:
-            for organization_id in set(chore.owing()):
+            owing = set(chore.owing())
+            backlog.note_owing(name, owing)
+            for organization_id in owing:
                 enqueue(name, organization_id)
         except Exception:
             logger.exception("The sweep for %s failed.", name)

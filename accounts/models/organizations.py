@@ -19,6 +19,11 @@ class Organization(models.Model):
     max_bytes = models.PositiveBigIntegerField(null=True, blank=True)
     requests_per_minute = models.PositiveIntegerField(null=True, blank=True)
 
+    # Retention, set by its admins. Null means for ever.
+    deleted_days = models.PositiveIntegerField(null=True, blank=True)
+    prompt_days = models.PositiveIntegerField(null=True, blank=True)
+    audit_days = models.PositiveIntegerField(null=True, blank=True)
+
     def __str__(self) -> str:
         return self.name
 

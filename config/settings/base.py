@@ -49,7 +49,6 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
-    *OBSERVING_MIDDLEWARE,  # noqa: F405
     "django.middleware.security.SecurityMiddleware",
     "gateway.middleware.programs_stop_here",
     "whitenoise.middleware.WhiteNoiseMiddleware",

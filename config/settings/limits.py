@@ -1,11 +1,28 @@
 """Rate limits, quotas, metrics and logs."""
 
-OBSERVING_MIDDLEWARE: list[str] = []
+import environ
+
+_env = environ.Env()
+
+KEY_REQUESTS_PER_MINUTE = _env.int("CAIRN_KEY_REQUESTS_PER_MINUTE", 12_000)
+# For organisations that have no figure of their own (`cairn admin quota`). 0 means no limit.
+ORG_REQUESTS_PER_MINUTE = _env.int("CAIRN_ORG_REQUESTS_PER_MINUTE", 60_000)
+ORG_MAX_OBSERVATIONS = _env.int("CAIRN_ORG_MAX_OBSERVATIONS", 0)
+ORG_MAX_BYTES = _env.int("CAIRN_ORG_MAX_BYTES", 0)
+
+METRICS_TOKEN = _env.str("CAIRN_METRICS_TOKEN", "")
 
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "handlers": {"stderr": {"class": "logging.StreamHandler"}},
+    "formatters": {"json": {"()": "config.logs.JsonFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django.request": {"level": "ERROR"}},
+    "loggers": {
+        # At INFO, one line for each request.
+        "cairn.requests": {"level": _env.str("CAIRN_LOG_LEVEL", "WARNING").upper()},
+        # Its warnings repeat the request line, with the path, which can hold a user's text or a one-time link.
+        "django.request": {"level": "ERROR"},
+        "django": {"handlers": [], "level": "WARNING"},
+    },
 }

@@ -7,6 +7,8 @@ from django.db import Error as DatabaseError
 
 from accounts.actor import Actor
 from accounts.errors import NotFound, Refusal
+from accounts.refusals import note_refusal
+from accounts.request_facts import current_facts
 from gateway.failures import as_refusal
 from gateway.mcp.registry import all_tools
 from gateway.mcp.schemas import CommonInput
@@ -37,11 +39,15 @@ def call_tool(connection: Connection, name: str, arguments: dict[str, Any]) -> R
         return sentence_error(
             name, NotFound(f"No tool is called '{cut(name, 80)}'. List the tools.", code="unknown_tool")
         )
+    current_facts().route = f"tool {tool.name}"
     try:
         call = _parse_call(connection, tool, name, arguments)
         reply = tool.run(call)
     except Exception as error:
-        return tool.present_refusal(name, as_refusal(error))
+        refusal = as_refusal(error)
+        if refusal is not connection.caller:
+            note_refusal(refusal)
+        return tool.present_refusal(name, refusal)
     return reply if reply.is_error else _with_notices(call, reply)
 
 

@@ -1,6 +1,7 @@
 """What an MCP request passes before the SDK sees it: its origin, its key and its JSON."""
 
 import json
+from functools import partial
 from urllib.parse import urlsplit
 
 from django.conf import settings
@@ -15,6 +16,8 @@ from starlette.types import Receive, Scope, Send
 from accounts.actor import Actor
 from accounts.errors import Forbidden, Invalid, NotFound, Refusal, Unauthenticated
 from accounts.grants import could_be_granted
+from accounts.refusals import note_refusal
+from accounts.request_facts import current_facts
 from gateway.credentials import admit, challenge
 from gateway.failures import as_refusal
 from gateway.json_text import read_json
@@ -47,26 +50,18 @@ class McpGate:
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan":
-            await self._live(receive, send)
-            return
+        current_facts().route = "/mcp"
         request = Request(scope, receive)
         try:
             connection = await _connect(request)
             body = _storable(await request.body())
             await _check_grant(connection.caller, body)
         except Refusal as refusal:
+            await in_thread(partial(note_refusal, refusal))
             await _refuse(refusal, request)(scope, receive, send)
             return
         scope = {**scope, "state": {"connection": connection}}
         await self.manager.handle_request(*with_body(scope, receive, body), send)
-
-    async def _live(self, receive: Receive, send: Send) -> None:
-        await receive()
-        async with self.manager.run():
-            await send({"type": "lifespan.startup.complete"})
-            await receive()
-        await send({"type": "lifespan.shutdown.complete"})
 
 
 async def _connect(request: Request) -> Connection:
@@ -81,6 +76,7 @@ async def _connect(request: Request) -> Connection:
         raise
     except Exception as error:
         caller = as_refusal(error)
+        await in_thread(partial(note_refusal, caller))
     return Connection(caller, listing, clean_text(request.query_params.get("project", "")).strip() or None)
 
 

@@ -41,5 +41,5 @@ def all_resources() -> dict[str, Resource]:
 
 
 def listed_tools(actor: Actor, listing: str) -> dict[str, Tool]:
-    found = {name: all_tools()[name] for name in LISTINGS[listing] if name in all_tools()}
+    found = {name: all_tools()[name] for name in LISTINGS[listing]}
     return {name: tool for name, tool in found.items() if tool.scope is None or actor.can(tool.scope)}

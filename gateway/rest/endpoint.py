@@ -13,9 +13,11 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from accounts.actor import Actor
-from accounts.errors import Invalid, Refusal, Temporary, TooLarge, Unauthenticated
+from accounts.errors import Invalid, Refusal, TooLarge, Unauthenticated
+from accounts.refusals import note_refusal
 from gateway.credentials import challenge
 from gateway.failures import as_refusal
+from gateway.rest import replays
 from gateway.rest.schema import describe
 from memory import limits
 from operations.inputs.base import Input, NoInput, parse
@@ -34,11 +36,10 @@ class Endpoint(APIView):
 
     def handle_exception(self, exc: Exception) -> Response:
         refusal = _refusal_of(exc)
+        note_refusal(refusal)
         response = self.present_refusal(refusal)
         if isinstance(refusal, Unauthenticated):
             response["WWW-Authenticate"] = challenge()
-        if isinstance(refusal, Temporary):
-            response["Retry-After"] = str(refusal.retry_after)
         return response
 
 
@@ -53,9 +54,14 @@ def operation(
     def decorate(handler: Callable[..., Any]) -> Callable[..., HttpResponseBase]:
         @wraps(handler)
         def view(self: Endpoint, request: Request, **path: Any) -> HttpResponseBase:
-            self.status = status
-            result = handler(self, cast(Actor, request.auth), parse(input_class, _arguments(request)), **path)
-            return result if isinstance(result, HttpResponseBase) else Response(result, status=self.status)
+            actor, arguments = cast(Actor, request.auth), _arguments(request)
+
+            def respond() -> HttpResponseBase:
+                self.status = status
+                result = handler(self, actor, parse(input_class, arguments), **path)
+                return result if isinstance(result, HttpResponseBase) else Response(result, status=self.status)
+
+            return replays.respond_once(request, actor, arguments, respond) if replays.is_asked(request) else respond()
 
         return describe(view, handler, input_class, status)
 

@@ -7,11 +7,20 @@ from typing import Any, Literal, TypedDict, TypeVar, get_type_hints
 from django.http.response import HttpResponseBase
 from drf_spectacular.plumbing import resolve_type_hint
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import OpenApiResponse, extend_schema
+from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
 
+from gateway.rest import replays
+from operations.idempotency import MAX_KEY_LENGTH
 from operations.inputs.base import Input, NoInput
 
 View = TypeVar("View", bound=Callable[..., Any])
+
+_IDEMPOTENCY_KEY = OpenApiParameter(
+    replays.HEADER,
+    {"type": "string", "minLength": 1, "maxLength": MAX_KEY_LENGTH},
+    OpenApiParameter.HEADER,
+    description="Send the same value when you retry, and the write happens once. The first reply is given again.",
+)
 
 
 class ErrorJson(TypedDict):
@@ -28,12 +37,15 @@ def describe(view: View, handler: Callable[..., Any], input_class: type[Input], 
     summary, _, description = (inspect.getdoc(handler) or "").partition("\n\n")
     arguments = None if input_class is NoInput else input_class
     in_query = handler.__name__ in ("get", "delete")
+    parameters: list[Any] = [arguments] if arguments and in_query else []
+    if handler.__name__ != "get":
+        parameters.append(_IDEMPOTENCY_KEY)
     error = OpenApiResponse(_schema_of(ErrorJson), "A refusal, with a sentence that says how to fix it.")
     return extend_schema(
         operation_id=f"{handler.__name__}{handler.__qualname__.split('.')[0]}",
         summary=summary,
         description=description or summary,
-        parameters=[arguments] if arguments and in_query else None,
+        parameters=parameters,
         request=None if in_query else arguments,
         # A route that may create something answers 200 when it was already there.
         responses={code: OpenApiResponse(reply, "Done.") for code in {status, 200 if status == 201 else status}}

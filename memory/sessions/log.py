@@ -8,11 +8,11 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from accounts import audit, quotas
+from accounts import audit
 from accounts.actor import Actor
 from accounts.errors import Forbidden, Invalid
 from accounts.projects.creating import project_for_write
-from memory import limits
+from memory import limits, quotas
 from memory.documents import find_observations, mentioned_ids
 from memory.drafts import CLOCK_SKEW, Draft
 from memory.intake import PERSONAL, Intake, identifier, owner_for

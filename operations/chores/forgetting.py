@@ -1,11 +1,13 @@
-"""Deliveries, questions and activity counts are kept for a bounded time."""
+"""Deliveries, questions, activity counts and replies to idempotent requests are kept for a bounded time."""
 
 from typing import Any
 
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from operations import idempotency
 from operations.chores import Chore
+from operations.models.idempotency import IdempotentReply
 from recall import activity, deliveries, questions
 from recall.models.activity import Activity, Question
 from recall.models.deliveries import Delivery
@@ -19,6 +21,7 @@ def _lapsed() -> list[QuerySet[Any]]:
         Delivery.objects.filter(received_at__lt=now - deliveries.KEPT_FOR),
         Question.objects.filter(Q(last_asked_at__lt=now - questions.KEPT_FOR) | Q(project__records_questions=False)),
         Activity.objects.filter(day__lt=now - activity.KEPT_FOR),
+        IdempotentReply.objects.filter(created_at__lt=now - idempotency.KEPT_FOR),
     ]
 
 

@@ -6,11 +6,10 @@ from hashlib import blake2b
 from django.db import transaction
 from django.utils import timezone
 
-from accounts import quotas
 from accounts.actor import Actor
 from accounts.errors import Invalid
 from accounts.models import Project
-from memory import limits
+from memory import limits, quotas
 from memory.intake import Intake, normalize_file
 from memory.models import Entry, Session
 from memory.sessions.finding import matching

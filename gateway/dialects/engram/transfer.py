@@ -1,23 +1,28 @@
 """engram's `GET /export` and `POST /import`."""
 
+from tempfile import TemporaryFile
 from typing import Any, cast
 
+from django.core.files.uploadedfile import UploadedFile
 from django.http import StreamingHttpResponse
 from django.urls import path
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.actor import Actor
-from accounts.errors import Invalid
+from accounts.errors import Conflict, Invalid
 from gateway.dialects.engram.endpoint import EngramEndpoint
+from gateway.rest import replays
 from gateway.rest.endpoint import Data, operation
 from operations.exporting.engram import export_for_engram
 from operations.importing import jobs, uploads
 from operations.inputs.base import parse
 from operations.inputs.transfer import ExportInput
+from operations.models.imports import ImportJob
 
 # engram answers with the counts, so the request waits for them.
 _WAIT_SECONDS = 60
+_NAME = "import.json"
 
 
 class Export(EngramEndpoint):
@@ -32,9 +37,7 @@ class Import(EngramEndpoint):
         """Not an `operation`, which would load the whole body."""
         actor = cast(Actor, request.auth)
         uploads.check_upload_size(int(request.headers.get("Content-Length") or 0))
-        options = parse(ExportInput, request.query_params.dict())
-        body = iter(lambda: request._request.read(1024**2), b"")
-        job = jobs.finish_here(uploads.start_import(actor, "import.json", body, **options), _WAIT_SECONDS)
+        job = jobs.finish_here(_start(request, actor), _WAIT_SECONDS)
         if job.error:
             raise Invalid(job.error)
         reply: dict[str, Any] = {
@@ -43,6 +46,25 @@ class Import(EngramEndpoint):
         if job.finished_at is None:
             return Response(reply | {"status": job.status, "import_id": job.pk}, status=202)
         return Response(reply | ({"skipped": job.report["reasons"]} if job.report["reasons"] else {}))
+
+
+def _start(request: Request, actor: Actor) -> ImportJob:
+    options = parse(ExportInput, request.query_params.dict())
+    body = iter(lambda: request._request.read(1024**2), b"")
+    if not replays.is_asked(request):
+        return uploads.start_import(actor, _NAME, body, **options)
+    # The body is read twice: to tell it from another request's, and to store it.
+    with TemporaryFile() as spool:
+        spool.writelines(body)
+        file = UploadedFile(spool, _NAME)
+
+        def start() -> Response:
+            return Response(uploads.start_import(actor, _NAME, file.chunks(), **options).pk)
+
+        job_id = replays.respond_once(request, actor, [options, file], start).content
+    if not job_id.isdigit():
+        raise Conflict("This import was carried out earlier. `GET /api/v1/imports` has its report.")
+    return uploads.get_import(actor, int(job_id))
 
 
 urlpatterns = [

@@ -1,3 +1,5 @@
+from typing import Any
+
 from gateway.mcp.tool import MAX_REPLY_BYTES, Call, Reply, Tool
 from operations.inputs.observations import ContextInput
 from recall.activity import count_recall
@@ -6,7 +8,8 @@ from recall.context_layout import lay_out
 
 
 def _context(call: Call) -> Reply:
-    context = recent_context(call.actor, **(call.data | {"project": call.project}))
+    given: dict[str, Any] = call.data | {"project": call.project}
+    context = recent_context(call.actor, **given)
     laid_out = lay_out(call.actor, context, MAX_REPLY_BYTES)
     count_recall(call.actor, context.selection.ids)
     # An unknown project reads as empty in engram, so the fixed sentence stands alone unless there is a suggestion.

@@ -33,7 +33,7 @@ def _save(call: Call) -> Reply:
     project, session = place_of_write(
         call.actor, call.data.get("session") or call.session_id, call.named_project, call.project
     )
-    given = call.data | {"project": project, "session": session, "joins_running_session": True}
+    given: dict[str, Any] = call.data | {"project": project, "session": session, "joins_running_session": True}
     # engram's agents have mem_judge listed, and expect to be asked about any shared title word.
     is_engram = call.listing == "engram"
     saved, candidates = remember(call.actor, Draft(**given), any_title_word=is_engram)

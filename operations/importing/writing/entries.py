@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from accounts import audit, quotas
+from accounts import audit
 from accounts.errors import Conflict
-from memory import limits, tombstones
+from memory import limits, quotas, tombstones
 from memory.intake import PERSONAL, Intake, owner_for
 from memory.models import Entry, EntryReference
 from memory.rows import insert_rows

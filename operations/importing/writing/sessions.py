@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from accounts import audit, quotas
+from accounts import audit
 from accounts.errors import Conflict, Invalid
 from accounts.models import Project
 from accounts.owed_work import announce
-from memory import limits, tombstones
+from memory import limits, quotas, tombstones
 from memory.intake import Intake
 from memory.models import Entry, Observation, Session
 from memory.rows import insert_rows, update_rows

@@ -1,0 +1,13 @@
+from django.db import models
+
+from accounts.tenancy import TenantRow
+
+
+class Usage(TenantRow):
+    """For an organisation with a quota: its stored text when last measured, plus all that it has written since."""
+
+    size = models.BigIntegerField()
+    measured_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["organization"], name="usage_unique")]

@@ -1,0 +1,77 @@
+"""The queue in front of the web process, around an application whose requests end when the test lets them."""
+
+import asyncio
+from types import SimpleNamespace
+
+from accounts.request_facts import RequestFacts, facts
+from gateway import turns
+
+
+class Process:
+    def __init__(self):
+        self.turns, self.running, self.statuses, self.tasks = turns.Turns(self.serve, threads=8), [], [], []
+
+    async def serve(self, scope, receive, send):
+        facts.get().actor = SimpleNamespace(organization_id=scope["organization"])
+        entry = scope["organization"], asyncio.Event()
+        self.running.append(entry)
+        await entry[1].wait()
+
+    async def request(self, organization):
+        async def send(message):
+            self.statuses += [message["status"]] if "status" in message else []
+
+        facts.set(RequestFacts())
+        scope = {"type": "http", "headers": [(b"authorization", b"%d" % organization)], "organization": organization}
+        await self.turns(scope, None, send)
+
+    async def send(self, organization, count=1):
+        self.tasks += [asyncio.create_task(self.request(organization)) for _ in range(count)]
+        await self.settle()
+
+    async def finish(self):
+        running, self.running = self.running, []
+        for _, end in running:
+            end.set()
+        await self.settle()
+
+    async def settle(self):
+        for _ in range(10):
+            await asyncio.sleep(0)
+
+    def serving(self):
+        return sorted(organization for organization, _ in self.running)
+
+
+def test_a_flood_uses_the_process_alone_but_gives_way_to_another_tenant():
+    async def story():
+        process = Process()
+        await process.send(1)
+        await process.finish()
+        await process.send(1, 30)
+        assert process.serving() == [1] * 6
+
+        await process.send(2)
+        assert process.serving() == [1] * 6 + [2]
+        await process.finish()
+        await process.send(2)
+        await process.finish()
+        await process.send(2)
+        assert process.serving() in ([2], [1, 2])
+
+        while not all(task.done() for task in process.tasks):
+            await process.finish()
+        assert process.statuses == []
+
+    asyncio.run(story())
+
+
+def test_a_queue_that_is_too_long_is_refused(monkeypatch):
+    monkeypatch.setattr(turns, "MOST_WAITING", 4)
+
+    async def story():
+        process = Process()
+        await process.send(1, 12)
+        assert (len(process.running), process.statuses) == (6, [429, 429])
+
+    asyncio.run(story())

@@ -1,0 +1,97 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+from io import StringIO
+
+import pytest
+from django.core.management import CommandError, call_command
+
+from tests.doors import Refused
+from tests.tenants import ok
+
+
+def set_quota(tenant, *arguments):
+    printed = StringIO()
+    call_command("quota", "--org", tenant.name, *arguments, stdout=printed)
+    return json.loads(printed.getvalue())
+
+
+def test_a_full_organisation_is_refused_and_deleting_makes_room(door, acme, globex):
+    set_quota(acme, "--max-observations", "2")
+    first, _ = door.save("One."), door.save("Two.")
+    with pytest.raises(Refused, match="quota of 2 observations") as refusal:
+        door.save("Three.")
+    assert refusal.value.body["code"] == "quota_exceeded"
+    assert len(acme.listed()) == 2
+    globex.save_all(["One.", "Two.", "Three."])
+
+    door.update(first["id"], content="One, corrected.")
+    door.delete(first["id"])
+    door.save("Three.")
+    assert acme.post(f"/observations/{first['id']}/restore").json()["code"] == "quota_exceeded"
+
+
+def test_writers_in_different_projects_cannot_race_past_the_quota(acme):
+    set_quota(acme, "--max-observations", "5")
+
+    def save(number):
+        return acme.post("/observations", {"project": f"p{number}", "content": "Text."}).status_code
+
+    with ThreadPoolExecutor(8) as threads:
+        assert sorted(threads.map(save, range(12))) == [201] * 5 + [403] * 7
+
+
+def test_a_batch_past_the_quota_stores_nothing(acme):
+    set_quota(acme, "--max-observations", "2")
+    rows = [{"project": "shop", "content": text} for text in "abc"]
+    assert acme.post("/observations/batch", {"observations": rows}).status_code == 403
+    assert acme.listed() == []
+
+
+def test_history_counts_as_stored_text_until_it_is_erased(acme):
+    set_quota(acme, "--max-bytes", "2500")
+    row = acme.save("a" * 1000, title="A")
+    ok(acme.patch(f"/observations/{row['id']}", {"content": "b" * 1000}))
+    third = {"project": "shop", "title": "C", "content": "c" * 1000}
+    assert "2,500 bytes" in acme.post("/observations", third).json()["error"]
+
+    assert acme.delete(f"/observations/{row['id']}").is_success
+    assert acme.post("/observations", third).status_code == 403
+    assert acme.delete(f"/observations/{row['id']}", hard=True).is_success
+    assert acme.post("/observations", third).status_code == 201
+
+
+def test_a_bad_agent_that_filled_the_quota_can_be_undone(acme):
+    row = acme.save("The truth. " * 50, topic_key="port")
+    set_quota(acme, "--max-bytes", "1700")
+    bad = acme.new_key()
+    bad.save("Junk. " * 150, topic_key="port")
+    ok(acme.post("/undo", {"key": bad.key_id}))
+    assert ok(acme.get(f"/observations/{row['id']}"))["content"].startswith("The truth.")
+
+
+def test_usage_shows_what_is_stored_against_the_limits(acme, settings):
+    settings.ORG_MAX_BYTES = 9_000
+    acme.save("é" * 100, title="T", session="work")
+    usage = set_quota(acme, "--max-observations", "7", "--requests-per-minute", "0")
+    assert usage == ok(acme.get("/usage"))
+    assert 201 <= usage.pop("bytes") < 260
+    assert usage == {
+        "members": 1,
+        "projects": 1,
+        "sessions": 1,
+        "observations": 1,
+        "max_observations": 7,
+        "max_bytes": 9_000,
+        "requests_per_minute": 0,
+    }
+    assert set_quota(acme, "--max-observations", "default")["max_observations"] == 0
+
+    table = StringIO()
+    call_command("usage", stdout=table)
+    assert "of 9,000" in table.getvalue()
+
+
+@pytest.mark.parametrize("value", ["ten", "1.5", "9" * 30, "²"])
+def test_a_bad_quota_is_named(acme, value):
+    with pytest.raises(CommandError, match="--max-bytes takes a whole number"):
+        set_quota(acme, "--max-bytes", value)
