@@ -7,7 +7,6 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 import httpx2
 import psutil
@@ -15,8 +14,8 @@ import psycopg
 
 from config.local.folder import DataFolder
 from config.local.processes import Child, free_port, kill_family
+from tests.migrated import ROOT, copy_migrated_cluster
 
-ROOT = Path(__file__).resolve().parents[1]
 CONFIG = [sys.executable, "-P", "-m", "config"]
 
 
@@ -92,9 +91,11 @@ class Api(httpx2.Client):
 
 
 class Installation:
-    def __init__(self, folder, *arguments, port=None, command=CONFIG, **settings):
+    def __init__(self, folder, *arguments, port=None, command=CONFIG, from_nothing=False, **settings):
         self.command = command
         self.folder = DataFolder(folder / "data")
+        if not (from_nothing or "DATABASE_URL" in settings or self.folder.path.exists()):
+            copy_migrated_cluster(self.folder.path / "postgres")
         self.port = port or free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.env = environment(CAIRN_DATA_DIR=self.folder.path, **settings)

@@ -13,7 +13,7 @@ from tests.installation import Installation, eventually
 def check(command):
     with (
         tempfile.TemporaryDirectory(prefix="cairn-installed-") as folder,
-        Installation(Path(folder), command=[command], PYTHONPATH="") as cairn,
+        Installation(Path(folder), command=[command], from_nothing=True, PYTHONPATH="") as cairn,
         httpx2.Client(base_url=cairn.url, follow_redirects=True, trust_env=False) as browser,
     ):
         api = cairn.organization("acme")

@@ -14,6 +14,7 @@ from config.local.postgres import Postgres
 from config.local.processes import free_port
 from config.local.valkey import Valkey
 from config.problems import OperatorError
+from tests.migrated import copy_migrated_cluster
 
 # These servers are never restarted, so they can do without durability. The fault tests run their own.
 THROWAWAY = {"fsync": "off", "full_page_writes": "off", "shared_buffers": "128MB", "max_connections": "200"}
@@ -40,6 +41,7 @@ def pytest_load_initial_conftests(early_config):
         valkey = Valkey(installed, folder, port=free_port(), password=secrets.token_hex(16))
         os.environ.update(DATABASE_URL=postgres.url, REDIS_URL=valkey.url)
         if runs_tests(early_config.known_args_namespace):
+            copy_migrated_cluster(postgres.folder)
             postgres.prepare()
             for server in (postgres, valkey):
                 early_config.add_cleanup(server.stop)

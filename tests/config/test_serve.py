@@ -14,7 +14,7 @@ from tests.installation import Api, Installation, environment, eventually, run_c
 @pytest.fixture(scope="module")
 def cairn(tmp_path_factory):
     folder = tmp_path_factory.mktemp("serve a folder with spaces")
-    with Installation(folder) as installation:
+    with Installation(folder, from_nothing=True) as installation:
         installation.first_words = installation.log.read_text()
         yield installation
 
