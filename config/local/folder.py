@@ -3,6 +3,7 @@
 import fcntl
 import json
 import secrets
+import shutil
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -58,6 +59,11 @@ class DataFolder:
             return {name: stored[name] for name in SECRETS}
         except (ValueError, KeyError, TypeError) as error:
             raise OperatorError(f"{path} is damaged: delete it, and Cairn will make new secrets.") from error
+
+    def empty_subfolder(self, name: str) -> Path:
+        shutil.rmtree(self.path / name, ignore_errors=True)
+        (self.path / name).mkdir()
+        return self.path / name
 
     def record(self, children: Iterable[Child], settings: Mapping[str, str] | None) -> None:
         """Note the processes for the next start, and for `cairn admin` the settings, once they can be used."""

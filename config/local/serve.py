@@ -14,7 +14,7 @@ from config.local.postgres import Postgres
 from config.local.processes import Child, free_port
 from config.local.supervisor import Supervisor, interrupt_on_stop_signals
 from config.local.valkey import Valkey
-from config.running.environment import settings_module
+from config.running.environment import SHARED_METRICS, settings_module
 
 PACKAGES = Path(__file__).resolve().parents[2]
 FOR_ADMIN = ("CAIRN_", "DATABASE_URL", "REDIS_URL", "DJANGO_SETTINGS_MODULE")
@@ -64,7 +64,8 @@ def serve(host: str, port: int, web_processes: int) -> None:
                 folder.record(supervisor.children, settings)
 
             names = ["web", *(f"web-{number}" for number in range(2, web_processes + 1))]
-            supervisor.start(*(Web(name, listener, environment) for name in names), meanwhile=migrate)
+            metrics = {SHARED_METRICS: str(folder.empty_subfolder("metrics"))} if web_processes > 1 else {}
+            supervisor.start(*(Web(name, listener, environment | metrics) for name in names), meanwhile=migrate)
             supervisor.start(
                 # Two workers, so that heavy work can never take the threads that quick work needs.
                 Worker("worker", ["worker", "--queues=default", "--beat"], environment),

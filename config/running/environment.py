@@ -10,6 +10,8 @@ from config.local import places
 from config.problems import OperatorError
 
 REQUIRED = ("DATABASE_URL", "REDIS_URL", "CAIRN_SECRET_KEY")
+# Names a folder in which web processes keep their counts, so that whichever one is scraped can add them all up.
+SHARED_METRICS = "PROMETHEUS_MULTIPROC_DIR"
 
 
 def missing_settings() -> list[str]:
@@ -47,6 +49,9 @@ def set_up_django() -> None:
         raise OperatorError("REDIS_URL must look like redis://:PASSWORD@HOST:6379/0.")
     if not re.fullmatch(r"(https?://[^/\s]+/?)?", os.environ.get("CAIRN_PUBLIC_URL", "")):
         raise OperatorError("CAIRN_PUBLIC_URL must look like https://cairn.example.com, with no path.")
+    # `CAIRN_X=` in an environment file means "not set".
+    for name in [name for name, value in os.environ.items() if name.startswith("CAIRN_") and not value.strip()]:
+        del os.environ[name]
     os.environ.update(
         DJANGO_SETTINGS_MODULE=settings_module(os.environ),
         CAIRN_CACHE_DIR=str(places.cache_dir()),

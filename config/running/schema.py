@@ -29,6 +29,8 @@ def upgrade(*, back_up_first: bool = False) -> None:
         if applied and back_up_first:
             path = backups.create(backups.default_path("before-upgrade"))
             print(f"Backed up to {path} before upgrading the database.", file=sys.stderr)
+        if sys.stderr.isatty():
+            print("Upgrading the database." if applied else "Creating the database's tables.", file=sys.stderr)
         call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
 
 

@@ -1,6 +1,8 @@
 """The web process."""
 
+import os
 import socket
+import tempfile
 import time
 from typing import Any
 
@@ -9,7 +11,7 @@ from starlette.types import ASGIApp
 
 from config.local import places
 from config.local.folder import DataFolder
-from config.running.environment import loading
+from config.running.environment import SHARED_METRICS, loading
 
 APP = "config.running.web:application"
 OPTIONS: dict[str, Any] = {
@@ -36,8 +38,11 @@ def application() -> ASGIApp:
 
 
 def run(host: str, port: int, processes: int) -> None:
-    # Loading the application on a busy machine takes longer than uvicorn allows a process by default.
-    uvicorn.run(APP, host=host, port=port, workers=processes, timeout_worker_healthcheck=30, **OPTIONS)
+    with tempfile.TemporaryDirectory(prefix="cairn-metrics-") as metrics:
+        if processes > 1:
+            os.environ.setdefault(SHARED_METRICS, metrics)
+        # Loading the application on a busy machine takes longer than uvicorn allows a process by default.
+        uvicorn.run(APP, host=host, port=port, workers=processes, timeout_worker_healthcheck=30, **OPTIONS)
 
 
 def run_on(descriptor: int) -> None:

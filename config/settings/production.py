@@ -1,8 +1,11 @@
 """For an installation that other machines reach, behind a proxy that ends TLS."""
 
+import os
 from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
+
+os.environ.setdefault("CAIRN_LOG_LEVEL", "INFO")
 
 from config.settings.base import *  # noqa: F403
 from config.settings.base import PUBLIC_URL, SECRET_KEY, env
