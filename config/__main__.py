@@ -34,7 +34,12 @@ def migrate(options: argparse.Namespace) -> None:
 
 
 def web(options: argparse.Namespace) -> None:
-    set_up_django()
+    try:
+        set_up_django()
+    except OperatorError:
+        if options.socket is None:
+            raise
+        sys.exit(1)  # under `cairn serve`, the migration that runs alongside says the same
     from config.running import web
 
     if options.socket is None:

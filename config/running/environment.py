@@ -43,15 +43,10 @@ def set_up_django() -> None:
 
     if missing := missing_settings():
         raise OperatorError(f"Set {' and '.join(missing)}, or run `cairn serve`, which provides its own.")
-    if not os.environ["DATABASE_URL"].startswith(("postgres://", "postgresql://")):
-        raise OperatorError("DATABASE_URL must look like postgres://USER:PASSWORD@HOST:5432/DATABASE.")
-    if not os.environ["REDIS_URL"].startswith(("redis://", "rediss://")):
-        raise OperatorError("REDIS_URL must look like redis://:PASSWORD@HOST:6379/0.")
+    _check_url("DATABASE_URL", "postgres(ql)?", "postgres://USER:PASSWORD@HOST:5432/DATABASE")
+    _check_url("REDIS_URL", "rediss?", "redis://:PASSWORD@HOST:6379/0")
     if not re.fullmatch(r"(https?://[^/\s]+/?)?", os.environ.get("CAIRN_PUBLIC_URL", "")):
         raise OperatorError("CAIRN_PUBLIC_URL must look like https://cairn.example.com, with no path.")
-    # `CAIRN_X=` in an environment file means "not set".
-    for name in [name for name, value in os.environ.items() if name.startswith("CAIRN_") and not value.strip()]:
-        del os.environ[name]
     os.environ.update(
         DJANGO_SETTINGS_MODULE=settings_module(os.environ),
         CAIRN_CACHE_DIR=str(places.cache_dir()),
@@ -62,3 +57,10 @@ def set_up_django() -> None:
             django.setup()
     except ImproperlyConfigured as error:
         raise OperatorError(str(error)) from error
+
+
+def _check_url(name: str, schemes: str, example: str) -> None:
+    """A parser would take a bare # or / in a password for the end of the address, and quote the rest in its error."""
+    host = r"(\[[0-9A-Fa-f:.]+\]|[\w.%-]*)(:[0-9]{1,5})?"
+    if not re.fullmatch(rf"{schemes}://([^/?#\[\]]*@)?{host}(,{host})*(/[^@#?]*)?(\?[^#]*)?", os.environ[name]):
+        raise OperatorError(f"{name} must look like {example}, with any # / ? [ or ] in the password %-encoded.")

@@ -4,25 +4,25 @@ from urllib.parse import urlsplit
 import django_stubs_ext
 import environ
 
+from config.settings import reading
 from config.settings.console import *  # noqa: F403
 from config.settings.identity import *  # noqa: F403
 from config.settings.limits import *  # noqa: F403
 from config.settings.search import *  # noqa: F403
 
 django_stubs_ext.monkeypatch()
-env = environ.Env()
 
-SECRET_KEY = env.str("CAIRN_SECRET_KEY")
+SECRET_KEY = reading.required("CAIRN_SECRET_KEY")
 DEBUG = False
-DATA_DIR = Path(env.str("CAIRN_DATA_DIR", ".")).expanduser()
-CACHE_DIR = Path(env.str("CAIRN_CACHE_DIR", "~/.cache/cairn")).expanduser()
-PUBLIC_URL = env.str("CAIRN_PUBLIC_URL", "http://127.0.0.1:8600").rstrip("/")
+DATA_DIR = Path(reading.text("CAIRN_DATA_DIR", ".")).expanduser()
+CACHE_DIR = Path(reading.text("CAIRN_CACHE_DIR", "~/.cache/cairn")).expanduser()
+PUBLIC_URL = reading.text("CAIRN_PUBLIC_URL", "http://127.0.0.1:8600").rstrip("/")
 ALLOWED_HOSTS = [
     urlsplit(PUBLIC_URL).hostname,
     "localhost",
     "127.0.0.1",
     "[::1]",
-    *env.list("CAIRN_ALLOWED_HOSTS", default=[]),
+    *reading.words("CAIRN_ALLOWED_HOSTS"),
 ]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 
@@ -75,7 +75,7 @@ WHITENOISE_USE_FINDERS = True
 REQUEST_THREADS = 8  # for Django, and as many again for MCP
 DATABASES = {
     "default": {
-        **env.db_url("DATABASE_URL"),
+        **environ.Env.db_url_config(reading.required("DATABASE_URL")),
         "ENGINE": "config.postgres",
         "DISABLE_SERVER_SIDE_CURSORS": True,  # they do not survive a transaction pooler
     }
@@ -86,7 +86,7 @@ DATABASES["default"]["OPTIONS"] = {
     "pool": {"min_size": 1, "max_size": 2 * REQUEST_THREADS + 2, "timeout": 3, "max_idle": 120},
     **DATABASES["default"].get("OPTIONS", {}),
 }
-REDIS_URL = env.str("REDIS_URL")
+REDIS_URL = reading.required("REDIS_URL")
 
 DATA_UPLOAD_MAX_MEMORY_SIZE = 16 * 1024 * 1024
 REST_FRAMEWORK = {

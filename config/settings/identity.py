@@ -6,36 +6,24 @@ from typing import Any
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
-_env = environ.Env()
-
-
-def _choice(name: str, *choices: str) -> str:
-    """The first choice is the default."""
-    value: str = _env.str(name, "").strip().lower() or choices[0]
-    if value not in choices:
-        raise ImproperlyConfigured(f"Set {name} to one of: {', '.join(choices)}.")
-    return value
-
-
-def _words(name: str) -> list[str]:
-    return list(_env.str(name, "").lower().replace(",", " ").split())
+from config.settings import reading
 
 
 def _provider(provider_id: str, is_alone: bool) -> dict[str, Any]:
     if not re.fullmatch(r"[a-z0-9_]+", provider_id):
         raise ImproperlyConfigured(f"CAIRN_OIDC_PROVIDERS: use only letters, digits and _ in '{provider_id}'.")
     prefix = f"CAIRN_OIDC_{provider_id.upper()}"
-    domains = _words(f"{prefix}_DOMAINS")
+    domains = reading.words(f"{prefix}_DOMAINS")
     if not domains and not is_alone:
         # Otherwise whoever runs one provider could sign in as the people of another.
         raise ImproperlyConfigured(f"Set {prefix}_DOMAINS to the domains that this provider speaks for, or to *.")
     return {
         "provider_id": provider_id,
-        "name": _env.str(f"{prefix}_NAME", "") or provider_id.title(),
-        "client_id": _env.str(f"{prefix}_CLIENT_ID"),
-        "secret": _env.str(f"{prefix}_CLIENT_SECRET"),
+        "name": reading.text(f"{prefix}_NAME") or provider_id.title(),
+        "client_id": reading.required(f"{prefix}_CLIENT_ID"),
+        "secret": reading.required(f"{prefix}_CLIENT_SECRET"),
         "settings": {
-            "server_url": _env.str(f"{prefix}_URL").rstrip("/"),
+            "server_url": reading.required(f"{prefix}_URL").rstrip("/"),
             "oauth_pkce_enabled": True,
             "domains": domains or ["*"],
         },
@@ -55,12 +43,12 @@ IDENTITY_APPS = [
 ]
 IDENTITY_MIDDLEWARE = ["allauth.account.middleware.AccountMiddleware"]
 
-SIGNUP_IS_OPEN = _choice("CAIRN_SIGNUP", "invitation", "open") == "open"
+SIGNUP_IS_OPEN = reading.choice("CAIRN_SIGNUP", "invitation", "open") == "open"
 
-SENDS_MAIL = bool(_env.str("CAIRN_EMAIL_URL", ""))
+SENDS_MAIL = bool(reading.text("CAIRN_EMAIL_URL"))
 if SENDS_MAIL:
-    globals().update(_env.email_url("CAIRN_EMAIL_URL"))
-    DEFAULT_FROM_EMAIL = _env.str("CAIRN_EMAIL_FROM")
+    globals().update(environ.Env.email_url_config(reading.text("CAIRN_EMAIL_URL")))
+    DEFAULT_FROM_EMAIL = reading.required("CAIRN_EMAIL_FROM")
 EMAIL_TIMEOUT = 10
 
 # The cache holds the counts of sign-in attempts. In Postgres, every process shares them, with or without Redis.
@@ -99,7 +87,7 @@ MFA_TOTP_ISSUER = "Cairn"
 MFA_TOTP_TOLERANCE = 1
 
 SOCIALACCOUNT_ADAPTER = "console.people.adapters.ProviderAdapter"
-_provider_ids = _words("CAIRN_OIDC_PROVIDERS")
+_provider_ids = reading.words("CAIRN_OIDC_PROVIDERS")
 SOCIALACCOUNT_PROVIDERS = {
     "openid_connect": {"APPS": [_provider(each, len(_provider_ids) == 1) for each in _provider_ids]}
 }
@@ -114,7 +102,7 @@ OAUTH2_PROVIDER = {
     "ALLOW_LOCALHOST_LOOPBACK": True,
     "DCR_ENABLED": True,
     "DCR_REGISTRATION_PERMISSION_CLASSES": ["oauth2_provider.dcr.AllowAllDCRPermission"],
-    "CIMD_ENABLED": _choice("CAIRN_CLIENT_DOCUMENTS", "on", "off") == "on",
+    "CIMD_ENABLED": reading.is_on("CAIRN_CLIENT_DOCUMENTS"),
     "CIMD_METADATA_FETCHER": "gateway.oauth.clients.DocumentFetcher",
     # A fetch holds one of the process's few request threads.
     "CIMD_MAX_CONCURRENT_FETCHES": 2,
@@ -122,7 +110,7 @@ OAUTH2_PROVIDER = {
     "OAUTH2_GRANT_TYPES_SUPPORTED": ["authorization_code", "refresh_token"],
     "OAUTH2_TOKEN_ENDPOINT_AUTH_METHODS_SUPPORTED": ["none", "client_secret_post", "client_secret_basic"],
     "OAUTH2_PROTECTED_RESOURCE_NAME": "Cairn",
-    "OIDC_ISS_ENDPOINT": _env.str("CAIRN_PUBLIC_URL", "http://127.0.0.1:8600").rstrip("/"),
+    "OIDC_ISS_ENDPOINT": reading.text("CAIRN_PUBLIC_URL", "http://127.0.0.1:8600").rstrip("/"),
     "COMPLIANT_BCP_RFC9700_IMPLICIT_GRANT": True,
     "COMPLIANT_BCP_RFC9700_PASSWORD_GRANT": True,
     "COMPLIANT_BCP_RFC9700_PKCE_METHOD": True,

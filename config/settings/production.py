@@ -5,17 +5,19 @@ from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
-os.environ.setdefault("CAIRN_LOG_LEVEL", "INFO")
+from config.settings import reading
+
+os.environ["CAIRN_LOG_LEVEL"] = reading.text("CAIRN_LOG_LEVEL", "info")
 
 from config.settings.base import *  # noqa: F403
-from config.settings.base import PUBLIC_URL, SECRET_KEY, env
+from config.settings.base import PUBLIC_URL, SECRET_KEY
 
 if len(SECRET_KEY) < 50 or len(set(SECRET_KEY)) < 5:
     raise ImproperlyConfigured("CAIRN_SECRET_KEY is too weak: set it to the output of `openssl rand -hex 32`.")
 
 _https = PUBLIC_URL.startswith("https://")
 _only_this_machine = urlsplit(PUBLIC_URL).hostname in ("localhost", "127.0.0.1", "::1")
-if not env.str("CAIRN_PUBLIC_URL", "") or not (_https or _only_this_machine):
+if not reading.text("CAIRN_PUBLIC_URL") or not (_https or _only_this_machine):
     raise ImproperlyConfigured(
         "Set CAIRN_PUBLIC_URL to the https:// address of your TLS proxy (or, to try Cairn, http://localhost:8600)."
     )

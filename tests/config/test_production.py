@@ -21,6 +21,11 @@ COMPLETE = {
         ("CAIRN_PUBLIC_URL", "cairn.example"),
         ("DATABASE_URL", "mysql://cairn@localhost/cairn"),
         ("REDIS_URL", "localhost:6379"),
+        ("DATABASE_URL", "postgres://cairn:p#ss/word@localhost/cairn"),
+        ("REDIS_URL", "redis://:p#ss/word@localhost/0"),
+        ("CAIRN_ORG_MAX_BYTES", "2GB"),
+        ("CAIRN_LOG_LEVEL", "loud"),
+        ("CAIRN_EMBEDDINGS", "none"),
     ],
 )
 def test_it_refuses_to_start_and_names_the_setting(name, value):
