@@ -85,6 +85,8 @@ class Server:
             return ServerFault(message)
         if reply.status > 500 or reply.status in TRY_LATER_STATUSES:
             return ServerAway(message)
+        if reply.status == 401 and self.key:
+            message = f"{message.rstrip('.')}. Check the key, or run `cairn login {self.url}` for a new one."
         return Refused(message, status=reply.status, code=code)
 
     def close(self) -> None:

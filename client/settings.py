@@ -33,6 +33,8 @@ class Settings(NamedTuple):
         return state_folder() / fingerprint(self.url, self.account)
 
     def require_key(self) -> None:
+        if not self.key and self.url == DEFAULT_URL:
+            raise ClientError("You are not logged in. Run `cairn login URL` with your server's address.")
         if not self.key:
             raise ClientError(f"You are not logged in to {self.url}. Run `cairn login {self.url}`, or set CAIRN_KEY.")
 

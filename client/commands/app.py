@@ -24,7 +24,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["--help", "-h"]},
 )
 PANELS: dict[str, list[Callable[..., None]]] = {
-    "Memories": [memories.save, memories.search, memories.context, memories.get, transfer.import_, transfer.export],
+    "Memories": [memories.save, memories.search, memories.context, memories.get, memories.update, memories.delete],
+    "Moving memories": [transfer.import_, transfer.export],
     "Setting up": [account.login, account.logout, agents.connect, doctor.doctor],
     "Run by agents": [agents.mcp],
 }

@@ -56,8 +56,10 @@ def _config() -> Iterator[Check]:
 
 
 def _server(settings: Settings) -> Iterator[Check]:
-    server, step = Server(settings.url, settings.key, timeout=10), "server"
+    server, step = Server(settings.url, settings.key, timeout=10), "key"
     try:
+        settings.require_key()
+        step = "server"
         offered = server.get("/client/")["version"]
         yield Check(step, "ok", settings.url)
         if offered != VERSION:
@@ -65,7 +67,6 @@ def _server(settings: Settings) -> Iterator[Check]:
                 "version", "warning", f"This is {VERSION}; for {offered}, run `{install_command(settings.url)}`."
             )
         step = "key"
-        settings.require_key()
         me = server.get(f"{API}/me")
         yield Check(step, "ok", f"{describe(me)}, with the scopes {', '.join(me['scopes'])}")
         step = "tools"

@@ -1,4 +1,4 @@
-"""`cairn save`, `search`, `context` and `get`."""
+"""`cairn save`, `search`, `context`, `get`, `update` and `delete`."""
 
 import json
 import sys
@@ -10,16 +10,19 @@ import typer
 from client.api import API, given
 from client.commands.invocation import logged_in, options
 from client.commands.output import plain, say, show_fields, succeed, table
-from client.commands.ztlctl import get_item
+from client.commands.ztlctl import get_item, tool_data
 from client.errors import ClientError
 from client.settings import load_settings
 
 MAX_INPUT_BYTES = 1_000_000
 SHOWN_FIELDS = (
-    *("id", "project", "type", "scope", "author", "agent", "session", "created_at", "updated_at"),
+    *("id", "project", "type", "status", "scope", "author", "agent", "session", "created_at", "updated_at"),
     *("topic_path", "topic_key", "tags", "files", "branch", "commit", "expires_at", "metadata"),
 )
 Tags = Annotated[list[str] | None, typer.Option("--tag", "--tags", help="Repeat it for several.")]
+Files = Annotated[list[str] | None, typer.Option("--file", "--files", help="A file that it is about.")]
+Replaces = Annotated[list[int] | None, typer.Option(help="The id of a memory that this makes obsolete.")]
+AnyId = Annotated[str, typer.Argument(metavar="ID", help="Any id that Cairn has shown.")]
 Scope = Annotated[str | None, typer.Option(help="project or personal.")]
 
 
@@ -34,13 +37,14 @@ def save(
     title: Annotated[str | None, typer.Option(help="A short, searchable headline.")] = None,
     kind: Annotated[str | None, typer.Option("--type", help="Such as decision, bugfix or discovery.")] = None,
     tags: Tags = None,
-    files: Annotated[list[str] | None, typer.Option("--file", "--files", help="A file that it is about.")] = None,
+    files: Files = None,
     scope: Scope = None,
     topic_path: Annotated[str | None, typer.Option(help="Where it belongs, such as runbooks/release.")] = None,
     topic_key: Annotated[str | None, typer.Option(help="Saving under the same key again updates it.")] = None,
     session: Annotated[str | None, typer.Option(help="The session that it belongs to.")] = None,
     external_id: Annotated[str | None, typer.Option(help="Your own id for it.")] = None,
     expires_at: Annotated[str | None, typer.Option(help="A date or time after which it no longer holds.")] = None,
+    replaces: Replaces = None,
 ) -> None:
     """Save a memory, with this folder's branch and commit."""
     server, settings = logged_in("save")
@@ -56,6 +60,7 @@ def save(
         "session": session,
         "external_id": external_id,
         "expires_at": expires_at,
+        "replaces": replaces,
         **load_settings(url=options.url).position_in(options.project),
     }
     saved = server.post(f"{API}/observations", given(fields) | {"content": _input() if content == "-" else content})
@@ -103,14 +108,64 @@ def context(scope: Scope = None, limit: Annotated[int | None, typer.Option("--li
     succeed(recent, lambda _: say(recent["context"]), warnings=recent["warnings"], ids=ids)
 
 
-def get(identifier: Annotated[str, typer.Argument(metavar="ID", help="Any id that Cairn has shown.")]) -> None:
+def get(identifier: AnyId) -> None:
     """Show one memory, note or session in full."""
-    number = identifier.strip().removeprefix("#")
-    if not (number.isascii() and number.isdigit()):
+    if (number := _as_number(identifier)) is None:
         get_item(identifier)
         return
     server, _ = logged_in("get")
     succeed(server.get(f"{API}/observations/{number}"), _show_memory, ids=[number])
+
+
+def update(
+    identifier: AnyId,
+    content: Annotated[str | None, typer.Option("--content", "--body", help="The whole new text, or -.")] = None,
+    title: str | None = None,
+    kind: Annotated[str | None, typer.Option("--type")] = None,
+    status: Annotated[str | None, typer.Option(help="Of a task, such as done, or of a decision.")] = None,
+    tags: Tags = None,
+    files: Files = None,
+    topic_path: Annotated[str | None, typer.Option("--topic-path", "--topic")] = None,
+    replaces: Replaces = None,
+) -> None:
+    """Correct a memory, or set a task's status. Agents that read the old text are told."""
+    server, settings = logged_in("update")
+    fields = {
+        "content": _input() if content == "-" else content,
+        "title": title,
+        "type": kind,
+        "status": status,
+        "tags": tags,
+        "files": files and settings.stored_paths(files),
+        "topic_path": topic_path,
+        "replaces": replaces,
+    }
+    changes = {name: value for name, value in fields.items() if value is not None}
+    number, warnings = _memory_number(identifier)
+    saved = server.call("PATCH", f"{API}/observations/{number}", changes)
+    succeed(saved, _show_saved, warnings=[*warnings, *saved.pop("warnings", [])], ids=[number])
+
+
+def delete(identifier: AnyId) -> None:
+    """Retract a memory. The console can restore it."""
+    server, _ = logged_in("delete")
+    number, warnings = _memory_number(identifier)
+    server.call("DELETE", f"{API}/observations/{number}")
+    succeed({"id": number}, lambda _: say(f"#{number} deleted."), warnings=warnings, ids=[number])
+
+
+def _as_number(identifier: str) -> int | None:
+    digits = identifier.strip().removeprefix("#")
+    return int(digits) if digits.isascii() and digits.isdigit() and len(digits) < 20 else None
+
+
+def _memory_number(identifier: str) -> tuple[int, list[str]]:
+    if (number := _as_number(identifier)) is not None:
+        return number, []
+    item, warnings = tool_data("get", {"content_id": identifier}, options.op)
+    if "memory_id" not in item:
+        raise ClientError(f"{identifier} is a {item['type']}, not a memory.")
+    return item["memory_id"], warnings
 
 
 def _input() -> str:
@@ -128,8 +183,8 @@ def _input() -> str:
 def _show_saved(saved: dict[str, Any]) -> None:
     say(f"#{saved['id']} {saved['outcome']} in {saved['project']}.")
     if candidates := saved.get("candidates"):
-        say("It resembles, and may replace:")
-        table(["Id", "Title"], ([row["id"], row["title"]] for row in candidates))
+        say(f"It resembles these. If it makes one obsolete, run `cairn update {saved['id']} --replaces ID`.")
+        table(["Id", "Memory"], ([row["id"], row["title"] or row["summary"]] for row in candidates))
 
 
 def _show_results(found: dict[str, Any]) -> None:
@@ -176,7 +231,7 @@ def _excerpt(row: dict[str, Any]) -> str:
 
 
 def _show_memory(memory: dict[str, Any]) -> None:
-    if memory["title"]:
+    if not memory["content"].startswith(memory["title"]):
         say(f"{memory['title']}\n", "bold")
     say(f"{memory['content']}\n")
     show_fields({name: memory.get(name) for name in SHOWN_FIELDS} | {"standing": _standing(memory)})

@@ -5,7 +5,7 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 from rich import box
 from rich.console import Console
@@ -46,7 +46,10 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         grid.add_column(plain(heading), overflow="fold")
     for row in rows:
         grid.add_row(*(cell if isinstance(cell, Text) else plain(cell) for cell in row))
-    screen.print(grid)
+    with screen.capture() as drawn:
+        screen.print(grid)
+    # Rich pads each line to the table's width, which a pipe's reader pays for, an agent in tokens.
+    screen.file.writelines(f"{line.rstrip()}\n" for line in drawn.get().splitlines())
 
 
 def progress() -> Progress:
@@ -89,11 +92,11 @@ def succeed(
         remark(_meta(), "dim")
 
 
-def fail(error: dict[str, Any], data: dict[str, Any] | None = None, warnings: Sequence[str] = ()) -> None:
+def fail(error: dict[str, Any], data: dict[str, Any] | None = None, warnings: Sequence[str] = ()) -> NoReturn:
     if options.json:
         print(_envelope(data or {}, warnings, {"detail": {}, **error}), file=sys.stderr)
     else:
-        remark(" ".join(filter(None, ["Error:", error["message"], error.get("recovery")])), "red")
+        remark(f"Error: {error['message']}", "red")
     sys.exit(1)
 
 

@@ -82,6 +82,9 @@ def _import_history(server: Server, settings: Settings, everything: bool) -> Non
 
 def _show_history(report: dict[str, Any]) -> None:
     branch = report["branch"] or "HEAD"
+    if not report["commits"]:
+        say(f"{branch} has no new commits since the last import.")
+        return
     say(f"Commits of {branch}: {report['created']:,} imported, {report['unchanged']:,} already there.")
     if report["shortened"]:
         say(f"Kept only the first 100 files or 100,000 characters of {report['shortened']:,}.")

@@ -1,12 +1,15 @@
 """ztlctl's command line. Each command calls the tool of the same purpose and prints its envelope."""
 
+import json
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
 
 from client.api import given
+from client.commands import recalling
 from client.commands.invocation import logged_in, options
-from client.commands.output import fail, succeed
+from client.commands.output import fail, say, show_fields, succeed
 from client.errors import ClientError
 from client.mcp import call_tool, endpoint
 
@@ -20,20 +23,32 @@ OPS = {"start": "session_start", "close": "session_close", "reopen": "session_re
 Text = str | None
 Tags = Annotated[list[str] | None, typer.Option("--tags", "--tag", help="Repeat it for several.")]
 Level = Annotated[str | None, typer.Option(help="low, medium (the default) or high.")]
-Day = Annotated[str | None, typer.Option(help="YYYY-MM-DD in UTC, inclusive.")]
 Session = Annotated[str | None, typer.Option("--session", help="Default: the one that you started.")]
 
 
-def run_tool(tool: str, required: dict[str, Any] | None = None, **optional: Any) -> None:
-    """Required arguments go even when blank, so that the refusal is the server's, with its code."""
-    server, settings = logged_in(OPS.get(tool, tool))
-    reply = call_tool(server, endpoint(settings.project, "ztlctl"), tool, given(optional) | (required or {}))
-    options.op, data, warnings = reply["op"], reply["data"], reply.get("warnings", [])
+def run_tool(
+    tool: str,
+    required: dict[str, Any] | None = None,
+    show: Callable[[dict[str, Any]], None] = show_fields,
+    /,
+    **optional: Any,
+) -> None:
+    data, warnings = tool_data(tool, given(optional) | (required or {}))
+    record = data["session"] if isinstance(data.get("session"), dict) else data
+    succeed(data, show, warnings=warnings, ids=filter(None, [record.get("id") or record.get("session_id")]))
+
+
+def tool_data(tool: str, arguments: dict[str, Any], op: str = "") -> tuple[dict[str, Any], list[str]]:
+    """Required arguments should go even when blank, so that the refusal is the server's, with its code."""
+    server, settings = logged_in(op or OPS.get(tool, tool))
+    reply = call_tool(server, endpoint(settings.project, "ztlctl"), tool, arguments)
+    options.op = op or reply["op"]
+    # The server gives each correction once, so one that is not shown here is lost.
+    corrections = [f"{each['message']} {each['content'] or ''}".strip() for each in reply.get("corrections", [])]
+    warnings = [*reply.get("warnings", []), *corrections]
     if not reply["ok"]:
-        fail(reply["error"], data, warnings)
-    records = data.get("sessions") or [data.get("session") if isinstance(data.get("session"), dict) else data]
-    ids = [record.get("id") or record.get("session_id") for record in records]
-    succeed(data, warnings=warnings, ids=filter(None, ids))
+        fail(reply["error"], reply["data"], warnings)
+    return reply["data"], warnings
 
 
 @session.command()
@@ -73,7 +88,9 @@ def reopen(session_id: Annotated[str, typer.Argument(metavar="ID")]) -> None:
 @session.command()
 def status() -> None:
     """Show the active session."""
-    run_tool("status")
+    run_tool(
+        "status", {}, lambda data: show_fields(data["session"]) if data["session"] else say("No session is active.")
+    )
 
 
 @session.command()
@@ -98,22 +115,9 @@ def context(
     run_tool("context", topic=topic, budget=budget, ignore_checkpoints=ignore_checkpoints)
 
 
-@session.command()
-def recall_temporal(from_date: Day = None, to_date: Day = None) -> None:
-    """List the sessions that started between two dates."""
-    run_tool("recall_temporal", from_date=from_date, to_date=to_date)
-
-
-@session.command()
-def recall_topic(text: Annotated[str, typer.Argument(metavar="QUERY")]) -> None:
-    """List the sessions whose log holds this text."""
-    run_tool("recall_topic", {"query": text})
-
-
-@session.command()
-def recall_topology(limit: int = 10) -> None:
-    """List pairs of sessions that share notes or tags."""
-    run_tool("recall_topology", limit=limit)
+session.command("recall-temporal")(recalling.temporal)
+session.command("recall-topic")(recalling.topic)
+session.command("recall-topology")(recalling.topology)
 
 
 @create.command()
@@ -124,7 +128,7 @@ def note(
     topic: Text = None,
     body: Text = None,
     key_points: Annotated[list[str] | None, typer.Option(help="Repeat it for several.")] = None,
-    links: Annotated[list[str] | None, typer.Option(help="RELATION=ID[,ID]; repeat it for several.")] = None,
+    links: Annotated[list[str] | None, typer.Option(help="RELATION=ID[,ID], or a JSON object.")] = None,
     aliases: Annotated[list[str] | None, typer.Option(help="Repeat it for several.")] = None,
     session_id: Session = None,
 ) -> None:
@@ -167,14 +171,32 @@ def task(
 @query.command("get")
 def get_item(identifier: Annotated[str, typer.Argument(metavar="ID")]) -> None:
     """Show one item or session."""
-    run_tool("get", {"content_id": identifier})
+    run_tool("get", {"content_id": identifier}, _show_item)
 
 
-def _links(pairs: list[str]) -> dict[str, list[str]]:
+def _show_item(item: dict[str, Any]) -> None:
+    for text, style in ((item["title"], "bold"), (item["body"], "")):
+        if text:
+            say(f"{text}\n", style)
+    show_fields({name: value for name, value in item.items() if name not in ("title", "body")})
+
+
+def _links(values: list[str]) -> dict[str, list[str]]:
     links: dict[str, list[str]] = {}
-    for pair in pairs:
-        relation, _, ids = pair.partition("=")
-        if not (relation.strip() and ids.strip()):
-            raise ClientError(f"--links {pair!r} should look like relates=ztl_1a2b3c4d.")
-        links.setdefault(relation.strip(), []).extend(filter(None, map(str.strip, ids.split(","))))
+    for value in values:
+        try:
+            for relation, ids in _relations_in(value).items():
+                named = ids if isinstance(ids, list) else ids.split(",")
+                if not (relation.strip() and any(map(str.strip, named))):
+                    raise ValueError
+                links.setdefault(relation.strip(), []).extend(filter(None, map(str.strip, named)))
+        except (ValueError, TypeError, AttributeError):
+            forms = """relates=ztl_1a2b3c4d or {"relates": ["ztl_1a2b3c4d"]}"""
+            raise ClientError(f"--links {value!r} should look like {forms}.") from None
     return links
+
+
+def _relations_in(value: str) -> dict[str, Any]:
+    """ztlctl takes JSON here."""
+    relation, _, ids = value.partition("=")
+    return json.loads(value) if value.lstrip().startswith("{") else {relation: ids}

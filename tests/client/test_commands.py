@@ -4,6 +4,7 @@ import zipfile
 import pytest
 
 from client import uploads
+from tests.installation import eventually
 from tests.tenants import ok
 
 FILE = "src/cart/tax_rules.py"
@@ -14,7 +15,7 @@ def test_login_stores_the_key_for_its_owner_only_and_a_wrong_key_does_not_replac
     assert (config.stat().st_mode & 0o777, config.parent.stat().st_mode & 0o777) == (0o600, 0o700)
 
     wrong = cairn("login", "--key", "cairn_wrong")
-    assert (wrong.code, wrong.err) == (1, "Error: Invalid API key\n")
+    assert wrong.code == 1 and wrong.err.startswith("Error: Invalid API key. Check the key, or run `cairn login")
     assert acme.key in config.read_text()
 
     assert "give a key" in cairn("--no-interact", "login").err
@@ -79,7 +80,7 @@ def test_ztlctls_command_line(cairn):
     assert cairn("--json", "session", "start", "Another").envelope["data"] == {"active_session_id": "LOG-0001"}
 
     source = cairn("-q", "create", "reference", "Tax law", "--url", "https://law.example.test", "--tags", "tax/law").out
-    details = ["--subtype", "decision", "--body", "Half up.", "--links", f"relates={source.strip()}"]
+    details = ["--subtype", "decision", "--body", "Half up.", "--links", json.dumps({"relates": [source.strip()]})]
     note = cairn("-q", "create", "note", "Rounding", *details, "--tags", "tax/eu", "--tags", "tax/us").out.strip()
     assert cairn("--json", "create", "task", "Test it", "--priority", "high").data["id"] == "TASK-0001"
     fetched = cairn("--json", "query", "get", note).data
@@ -92,6 +93,11 @@ def test_ztlctls_command_line(cairn):
     assert cairn("--json", "session", "brief").data["work_queue_count"] == 1
     assert cairn("--json", "session", "close", "--summary", "Done").data["status"] == "closed"
     assert cairn("--json", "session", "status").data == {"session": None}
+    assert cairn("session", "status").out == "No session is active.\n"
+    linked = cairn("-q", "create", "note", "Cents", "--links", f"relates={note}, TASK-0001").out.strip()
+    assert [link["id"] for link in cairn("--json", "get", linked).data["links_out"]] == [note, "TASK-0001"]
+    for wrong in ("relates", '{"relates": 1}', '{"relates": [1]}', "{"):
+        assert "should look like" in cairn("create", "note", "Wrong", "--links", wrong).err
 
     cairn("session", "start", "Refunds")
     cairn("session", "log", f"See {note}")
@@ -100,10 +106,49 @@ def test_ztlctls_command_line(cairn):
     assert "Tax rounding" in cairn("session", "recall-topic", "BANKER").out
     assert cairn("--json", "session", "recall-topology", "--limit", "1").data["pairs"][0]["shared_notes"] == [note]
     assert cairn("--json", "session", "reopen", "LOG-0001").data == {"id": "LOG-0001", "status": "active"}
-    assert cairn("--json", "session", "recall-topic", " ").envelope["error"]["code"] == "EMPTY_QUERY"
+    assert cairn("--json", "session", "recall-topic", "").envelope["error"]["code"] == "EMPTY_QUERY"
     assert cairn("--json", "session", "recall-temporal", "--to-date", "soon").envelope["error"]["code"] == (
         "VALIDATION_FAILED"
     )
+
+
+def test_recall_gives_a_long_history_whole(cairn, acme):
+    rows = [{"project": "shop", "content": f"Step {n}.", "session": f"run-{n}"} for n in range(300)]
+    ok(acme.post("/observations/batch", {"observations": rows}))
+
+    assert cairn("--json", "session", "recall-temporal").data["count"] == 300
+    assert len(cairn("-q", "session", "recall-temporal", "--limit", "7").out.split()) == 7
+    shown = cairn("session", "recall-temporal").out
+    assert "LOG-0001" in shown and " \n" not in shown
+
+
+def test_a_memory_is_corrected_replaced_and_deleted(cairn, acme):
+    old = acme.save("The checkout timeout is 30 seconds.")["id"]
+    saved = cairn("save", "The checkout timeout is 90 seconds.").out
+    assert "--replaces ID" in saved and "is 30 seconds" in saved
+    new = saved.split()[0]
+
+    assert cairn("update", new, "--replaces", old, "--content", "-", stdin=b"It is 95 seconds.").code == 0
+    assert cairn("--json", "get", old).data["replaced_by"] == int(new[1:])
+    assert cairn("delete", new).out == f"{new} deleted.\n"
+    assert cairn("get", new).code == 1
+
+    cairn("session", "start", "Chores")
+    cairn("create", "task", "Remove the old cart")
+    assert cairn("--json", "update", "TASK-0001", "--status", "done").data["status"] == "done"
+    assert cairn("--json", "session", "brief").data["work_queue_count"] == 0
+    assert "not a memory" in cairn("delete", "LOG-0001").err
+
+
+def test_a_session_command_passes_on_the_corrections_that_it_is_given(cairn, acme):
+    other = acme.member()
+    port = other.save("The gateway listens on port 8443.")
+    cairn("session", "start", "Gateway")
+    cairn("query", "get", port["id"])
+    ok(other.patch(f"/observations/{port['id']}", {"content": "The gateway listens on port 9443."}))
+
+    eventually(lambda: "port 9443" in cairn("session", "log", "Still here").err, seconds=10)
+    assert cairn("session", "log", "Told once").err == ""
 
 
 def test_git_history_becomes_memories_and_later_only_what_is_new(machine, shop, cairn, acme):
@@ -129,6 +174,7 @@ def test_git_history_becomes_memories_and_later_only_what_is_new(machine, shop, 
     row = ok(acme.get(f"/observations/{found['id']}"))
     assert (row["content"], row["files"]) == ("Round tax half up\n\nThe auditors ask for it.", ["docs/é a.md", FILE])
     assert (row["created_at"][:19], row["tool_name"], row["stale"]) == ("2025-03-01T08:00:00", "git", False)
+    assert row["author"] == "Dev (git)"
 
     about_tax = acme.save("Tax is rounded down.", files=[FILE], created_at="2025-06-01")
     machine.git(shop, "switch", "-q", "main")
