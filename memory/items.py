@@ -8,6 +8,8 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import Q
+from django.db.models.functions import Lower
+from django.db.models.lookups import In
 
 from accounts.actor import Actor
 from accounts.errors import Conflict, Invalid
@@ -26,11 +28,22 @@ from memory.visibility import visible_observations
 
 NOTE, REFERENCE, TASK = "note", "reference", "task"
 DECISION = "decision"
-OPEN_STATUSES = ("inbox", "active", "blocked")
+TASK_STATUSES = ("inbox", "active", "blocked", "done", "dropped")
+DECISION_STATUSES = ("proposed", "accepted", "superseded")
+# Tasks and decisions also come from tools that know nothing of items.
+DECISION_TYPES = (DECISION, "architecture", "adr")
+IS_TASK = Q(type__iexact=TASK)
+IS_DECISION = Q(In(Lower("type"), DECISION_TYPES)) | Q(attributes__contains={"subtype": DECISION})
+IS_ARCHIVED = Q(attributes__contains={"archived": True})
+HAS_ENDED = Q(
+    IS_ARCHIVED,
+    *(Q(attributes__contains={"status": status}) for status in ("done", "dropped", "superseded")),
+    _connector=Q.OR,
+)
 MAX_LINKS = 100
 # A note with this many links of its own is `connected`; with fewer, `linked`.
 CONNECTED_FROM = 3
-_WIKILINK = re.compile(r"\[\[([^\[\]|#\n]{1,300}+)(?:[|#][^\[\]\n]{0,300}+)?\]\]")
+WIKILINK = re.compile(r"\[\[([^\[\]|#\n]{1,300}+)(?:[|#][^\[\]\n]{0,300}+)?\]\]")
 
 
 def hashed_id(prefix: str, title: str) -> str:
@@ -90,9 +103,20 @@ def create_item(
 
 
 def status_of(row: Observation) -> str | None:
-    """None for an observation that is no item."""
+    """None for an observation that is no item and was never given one."""
     is_decision = row.attributes.get("subtype") == DECISION
     return "superseded" if is_decision and row.replaced_by_id else row.attributes.get("status")
+
+
+def with_status(type: str, attributes: Mapping[str, Any], status: str) -> dict[str, Any]:
+    """A task's or a decision's attributes once it has this status. Any step is allowed, so that each can be undone."""
+    is_decision = type.lower() in DECISION_TYPES or attributes.get("subtype") == DECISION
+    allowed = TASK_STATUSES if type.lower() == TASK else DECISION_STATUSES if is_decision else ()
+    if not allowed:
+        raise Invalid.field("status", "Only a task or a decision has a status that can be set.")
+    if status not in allowed:
+        raise Invalid.field("status", f"Give one of: {', '.join(allowed)}.")
+    return {name: value for name, value in attributes.items() if name != "archived"} | {"status": status}
 
 
 def path_of(row: Observation) -> str | None:
@@ -152,7 +176,7 @@ def _link_targets(
     named = [(intake.text("links", kind, limits.LABEL), ref) for kind, refs in links.items() for ref in refs]
     if len(named) > MAX_LINKS:
         raise Invalid.field("links", f"At most {MAX_LINKS} are allowed; this has {len(named)}.")
-    names = list(dict.fromkeys(name.strip() for name in _WIKILINK.findall(body)))[:MAX_LINKS]
+    names = list(dict.fromkeys(name.strip() for name in WIKILINK.findall(body)))[:MAX_LINKS]
     spellings = {name: (name, hashed_id("ztl", name), hashed_id("ref", name)) for name in names}
     refs = [*(ref for _, ref in named), *(ref for each in spellings.values() for ref in each)]
     found = find_observations(actor, refs, project_id) if actor.can("read") else {}

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from collections.abc import Iterable
 
 MAX_NAME_LENGTH = 200
@@ -12,7 +13,8 @@ _SCP_REMOTE = re.compile(r"(?:[^@/:\s]+@|(?=[^/:\s.]+\.))(?P<host>[^/:@\s]+):(?!
 
 
 def normalize_name(name: str) -> str:
-    return re.sub(r"([-_])\1+", r"\1", name.strip().lower())
+    # A folder's name comes from macOS with its accents apart from their letters.
+    return re.sub(r"([-_])\1+", r"\1", unicodedata.normalize("NFC", name.strip().lower()))
 
 
 def normalize_remote(text: str) -> str | None:

@@ -30,8 +30,8 @@ def _columns(shape: type[records.Row], *presented: str) -> list[str]:
 
 
 _PROJECT = _columns(records.ProjectRecord, "aliases", "remotes")
-_SESSION = _columns(records.SessionRecord)
-_OBSERVATION = _columns(records.ObservationRecord, "session", "history", "may_update")
+_SESSION = _columns(records.SessionRecord, "has_log")
+_OBSERVATION = _columns(records.ObservationRecord, "session", "history", "may_update", "has_unlimited_labels")
 _REVISION = _columns(records.RevisionRecord)
 _ENTRY = _columns(records.EntryRecord, "session", "references")
 _RELATION = _columns(records.RelationRecord, "source", "target", "relation")

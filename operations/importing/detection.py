@@ -156,6 +156,8 @@ def _json_part(source: Source) -> Part:
                 stream.skip()
     with open_json(source) as stream:
         rows = [] if wrapper else [row for _, row in islice(stream.rows(), 20)]
+    if any(cairn.is_line_of_export(row) for row in rows):
+        return Part("cairn", partial(cairn.read_export, source))
     # One object with a `name` or a `description` is a configuration file, such as package.json.
     strict = len(rows) == 1 and source.suffix == ".json"
     names = [name for row in rows if isinstance(row, dict) for name in row]

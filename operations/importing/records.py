@@ -88,6 +88,8 @@ class SessionRecord(AuthoredRecord):
     started_at: Time = None
     last_active_at: Time = None
     ended_at: Time = None
+    # If not, the summary becomes its closing entry, which is where topic recall looks.
+    has_log: bool = True
 
     @property
     def ref(self) -> SessionRef:
@@ -142,6 +144,8 @@ class ObservationRecord(TextRecord):
     history: list[RevisionRecord] = Field(default_factory=list)
     # Whether newer text may replace what is stored under the same id.
     may_update: bool = True
+    # Its tool sets no limit to a title or type, so a long one is no mistake in the file, and nobody can mend it.
+    has_unlimited_labels: bool = False
 
 
 class EntryRecord(AuthoredRecord):

@@ -77,3 +77,9 @@ def test_the_organisations_own_project_is_one_and_open(acme):
         ok(acme.post("/projects", {"name": name, "is_shared": True}))
     assert [project["name"] for project in ok(acme.get("/projects"))["results"] if project["is_shared"]] == ["two"]
     assert acme.patch("/projects/two", {"is_open": False}).status_code == 400
+
+
+def test_a_name_is_the_same_however_its_accents_are_encoded(acme):
+    acme.save("One.", project="caf\u00e9")
+    acme.save("Two.", project="Cafe\u0301")
+    assert names(acme) == ["caf\u00e9"]

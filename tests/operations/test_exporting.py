@@ -118,6 +118,15 @@ def test_an_export_that_is_cut_short_or_too_new_is_refused(acme, globex, damage,
     assert says in run_import(globex, "export.jsonl", damage(export_text(acme)), status="failed")["error"]
 
 
+@pytest.mark.parametrize("reshape", [lambda lines: f"[{','.join(lines)}]", lambda lines: "\n".join(lines[1:])])
+def test_an_export_is_recognised_as_an_array_or_without_its_first_line(acme, globex, reshape):
+    ok(acme.patch(f"/observations/{acme.save('Port 80.')['id']}", {"content": "Port 81."}))
+
+    job = run_import(globex, "export.json", reshape(export_text(acme).splitlines()))
+
+    assert (job["format"], [row["content"] for row in globex.listed()]) == ("cairn", ["Port 81."])
+
+
 def test_queries_grow_with_pages_and_not_with_rows(acme):
     def queries():
         actor = acme.actor

@@ -30,6 +30,13 @@ _MAX_HISTORY_SIZE = 32_000_000
 _REVISION_SIZE = 1000
 
 
+def is_line_of_export(row: object) -> bool:
+    """Also after `jq -s`, or without the first line. Read as plain rows, each revision would become a memory."""
+    if not isinstance(row, dict):
+        return False
+    return row.get("format") == FORMAT or (row.get("kind") == "revision" and "observation" in row)
+
+
 def read_export(source: Source, reading: Reading) -> Iterator[Record]:
     lines = _Lines(reading)
     ended, place = False, source.name
@@ -128,6 +135,6 @@ class _Lines:
 
 
 def _check_version(place: str, version: object) -> None:
-    if not str(version).isdecimal() or not 1 <= int(str(version)[:9]) <= VERSION:
+    if str(version).removesuffix(".0") not in map(str, range(1, VERSION + 1)):
         problem = f"the export has format version {quoted(version)}, and this release reads up to {VERSION}."
         raise BrokenFile(place, f"{problem} Upgrade Cairn.")

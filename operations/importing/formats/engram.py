@@ -153,6 +153,7 @@ class _Merged:
             return new
         if not new.external_id:
             return skipped("sessions", place, "The session has no id.")
+        new.has_log = False
         if old := self._sessions.get(new.external_id):
             new.project, new.author = old.project or new.project, old.author or new.author
             new.directory, new.summary = new.directory or old.directory, new.summary or old.summary
@@ -169,6 +170,7 @@ class _Merged:
         if row.get("title") is None and row.get("content") is None:
             return skipped("observations", place, "The row has neither a title nor content.")
         new.updated_at = new.updated_at or new.created_at
+        new.has_unlimited_labels = True
         new.pinned_at = new.updated_at if row.get("pinned") is True else None
         key = self._identify(new)
         old = self._observations.get(key)

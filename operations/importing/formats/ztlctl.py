@@ -5,6 +5,8 @@ import tomllib
 from collections.abc import Iterator
 from typing import Any
 
+from accounts.projects.names import normalize
+from memory.items import WIKILINK
 from operations.importing.files.databases import open_database
 from operations.importing.files.markdown import join_lines, parse_front_matter, split_front_matter
 from operations.importing.files.source import BrokenFile, Source, quoted
@@ -30,8 +32,10 @@ DATABASE = ".ztlctl/ztlctl.db"
 _ITEM_TYPES = {"ztl": "note", "ref": "reference", "task": "task"}
 _ATTRIBUTES = ("subtype", "status", "maturity", "topic", "url", "priority", "impact", "effort", "summary")
 _LIST_ATTRIBUTES = ("aliases", "key_points")
-_OTHER_KEYS = ("id", "type", "title", "tags", "session", "created", "modified", "links", "supersedes", "superseded_by")
-_WIKILINK = re.compile(r"\[\[([^\[\]|#\n]{1,300}+)(?:[|#][^\[\]\n]{0,300}+)?\]\]")
+_OTHER_KEYS = (
+    *("id", "type", "title", "tags", "session", "created", "modified", "archived"),
+    *("links", "supersedes", "superseded_by"),
+)
 
 
 def read_vault(files: dict[str, Source], reading: Reading) -> Iterator[Record]:
@@ -108,8 +112,8 @@ class _Vault:
         if isinstance(item, Skipped):
             return item
         # A task's id is only a counter, so the title tells this vault's TASK-0001 from another's.
-        day = item.created_at and item.created_at.date()
-        item.sync_id = derived_id("obs", self._project.lower(), item_id, day, item.title if item.type == "task" else "")
+        day, title = item.created_at and item.created_at.date(), item.title if item.type == "task" else ""
+        item.sync_id = derived_id("obs", normalize(self._project), item_id, day, title)
         position = (self._nodes.get(item_id) or ("", {}, 0))[2]
         self._items.put(f"{item.created_at} {position:012} {item_id}", item)  # in the order of their creation
         self._sync_ids.put(item_id, item.sync_id)
@@ -167,7 +171,7 @@ class _Vault:
         yield build(ProjectRecord, "projects", MARKER, {"name": self._project, **counters})
         yield from self.sessions.sessions()
         for item in self._items.values(by_key=True):
-            for name in _WIKILINK.findall(item.content):
+            for name in WIKILINK.findall(item.content):
                 target = name.strip() if self._sync_ids.get(name.strip()) else self._ids_by_name.get(name.casefold())
                 if target and target != item.item_id:
                     self._link(item.place, item.item_id, "relates", target)

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from accounts.errors import Conflict
-from memory import tombstones
+from memory import limits, tombstones
 from memory.changes import Changes
 from memory.intake import Intake, fingerprint_of, owner_for
 from memory.models import Observation, Revision
 from memory.models.observations import OUTSIDE_IDS, TEXT_FIELDS
 from memory.sessions.log import not_in_future
+from memory.text.cleaning import cut
 from memory.visibility import visible_observations
 from operations.importing.records import DeletionRecord, ObservationRecord, RevisionRecord, derived_id
 from operations.importing.report import Outcome
@@ -22,6 +23,7 @@ _AS_GIVEN = ("last_seen_at", "deleted_at", "expires_at", "held_at", "stale_since
 # These put a memory ahead of others or vouch for it, which a file alone must not do.
 _NEED_ADMIN = ("pinned_at", "confirmed_by", "feedback")
 _REVISIONS_COMPARED = 200
+_LABEL_LIMITS = {"title": limits.TITLE, "type": limits.LABEL, "tool_name": limits.LABEL, "topic_key": limits.TOPIC_KEY}
 
 
 @dataclass
@@ -73,9 +75,12 @@ def write_observations(target: Target, records: list[ObservationRecord]) -> None
 
 def _take_in(target: Target, record: ObservationRecord, intake: Intake) -> _Incoming:
     created_at = not_in_future("created_at", record.created_at)
-    fields = intake.observation_fields(
-        {name: getattr(record, name) for name in _TEXTS if name in record.model_fields_set}
-    )
+    given = {name: getattr(record, name) for name in _TEXTS if name in record.model_fields_set}
+    if record.has_unlimited_labels and (shortened := _shortened_labels(record, intake)):
+        given |= shortened | {"metadata": {f"full_{name}": given[name] for name in shortened}}
+        for name in shortened:
+            target.report.warn(record.place, f"A long {name} was shortened. The whole is in metadata, as full_{name}.")
+    fields = intake.observation_fields(given)
     row = Observation(
         project_id=target.project(record.project).pk,
         owner_id=owner_for(target.actor, record.scope),
@@ -99,6 +104,15 @@ def _take_in(target: Target, record: ObservationRecord, intake: Intake) -> _Inco
         identity = (row.external_id,) if row.external_id else text
         row.sync_id = derived_id("obs", record.project.strip().lower(), row.owner_id, *identity)
     return _Incoming(record, row, [_revision(target, each, record, row, intake) for each in record.history])
+
+
+def _shortened_labels(record: ObservationRecord, intake: Intake) -> dict[str, str]:
+    # Masked before the cut, which could leave half of a secret unrecognised.
+    return {
+        name: cut(intake.text(name, getattr(record, name)), limit - len("..."))
+        for name, limit in _LABEL_LIMITS.items()
+        if len(getattr(record, name)) > limit
+    }
 
 
 def _revision(

@@ -12,6 +12,7 @@ from accounts.owed_work import announce
 from memory import limits, quotas, tombstones
 from memory.intake import Intake
 from memory.models import Entry, Observation, Session
+from memory.models.authorship import new_sync_id
 from memory.rows import insert_rows, update_rows
 from memory.sessions.finding import MANUAL_PREFIX, log_number, manual_ref
 from memory.sessions.log import not_in_future
@@ -81,10 +82,13 @@ def write_sessions(target: Target, records: list[SessionRecord]) -> None:
     buried = tombstones.buried(target.actor, digests.values()) if digests else set()
     new: list[Session] = []
     filled: list[Session] = []
+    unlogged: list[Session] = []
     for record in records:
         with target.taking("sessions", record) as intake:
             session = _take_in(target, record, intake)
-            if stored := known.find(record.ref, session.topic):
+            stored = known.find(record.ref, session.topic)
+            is_news = not record.has_log and session.summary and not (stored and stored.summary)
+            if stored:
                 changed = _fill_blanks(stored, session)
                 filled += [stored] if changed and stored.pk else []
                 target.report.count("updated" if changed else "already_present", "sessions")
@@ -94,17 +98,37 @@ def write_sessions(target: Target, records: list[SessionRecord]) -> None:
                 _give_number(target, record, session, known)
                 known.add(session)
                 new.append(session)
+            unlogged += [stored or session] if is_news and not session.is_manual else []
     if not new and not filled:
         return
     quotas.charge(target.actor, size=sum(len(f"{each.topic}{each.summary}".encode()) for each in (*new, *filled)))
     insert_rows(new)
     update_rows(list(dict.fromkeys(filled)))
+    _log_summaries(target, unlogged)
     target.report.count("added", "sessions", len(new))
     for project_id in {session.project_id for session in (*new, *filled)}:
         target.projects[project_id].save(update_fields=["last_session_number"])
         ids = [session.log_id for session in (*new, *filled) if session.project_id == project_id]
         audit.record(target.actor, "session.imported", f"{len(ids)} sessions", project_id=project_id, ids=ids)
     announce(target.actor.organization_id, "briefings", "overlaps")
+
+
+def _log_summaries(target: Target, sessions: list[Session]) -> None:
+    entries = [
+        Entry(
+            project_id=session.project_id,
+            session=session,
+            sync_id=new_sync_id("entry"),
+            type=Entry.CLOSE,
+            summary=session.summary,
+            created_at=session.ended_at or session.last_active_at,
+            **target.actor.authorship | {"author_label": session.author_label},
+        )
+        for session in sessions
+    ]
+    if entries:
+        quotas.charge(target.actor, size=sum(len(entry.summary.encode()) for entry in entries))
+        insert_rows(entries)
 
 
 def _take_in(target: Target, record: SessionRecord, intake: Intake) -> Session:
@@ -150,7 +174,9 @@ def _give_number(target: Target, record: SessionRecord, session: Session, known:
 
 def _fill_blanks(stored: Session, given: Session) -> bool:
     blanks = [name for name in ("topic", "summary", "directory") if getattr(given, name) and not getattr(stored, name)]
-    if given.ended_at and stored.ended_at is None and stored.last_active_at <= given.ended_at:
+    # Also if an earlier file had it open, and it was closed here as idle.
+    is_later = given.ended_at and (stored.ended_at is None or stored.ended_at < given.ended_at)
+    if given.ended_at and is_later and stored.last_active_at <= given.ended_at:
         blanks.append("ended_at")
     for name in blanks:
         setattr(stored, name, getattr(given, name))

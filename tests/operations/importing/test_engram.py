@@ -122,7 +122,7 @@ def test_rows_that_recur_across_chunks_are_merged(acme, pack, root):
     assert (first["author"], first["replaced_by"], rows["obs-5"]["author"]) == ("ana", "obs-5", "bo")
     assert (second["created_at"], second["content"]) == ("2026-03-10T09:20:00+00:00", "Timeout is 45 s.")
     assert third["deleted_at"] == "2026-03-12T09:00:00+00:00"
-    [session], [prompt] = exported(acme, "session"), exported(acme, "entry")
+    [session], [prompt] = exported(acme, "session"), [e for e in exported(acme, "entry") if e["type"] == "prompt"]
     assert (session["started_at"], session["ended_at"]) == ("2026-03-10T09:00:00+00:00", "2026-03-10T12:00:00+00:00")
     assert (session["directory"], session["summary"]) == ("/srv/demo", "Set up the cache.")
     assert (prompt["created_at"], prompt["scope"]) == ("2026-03-10T09:05:00+00:00", "personal")
@@ -141,6 +141,32 @@ def test_a_folder_that_has_grown_brings_its_edits_and_deletions(acme):
     assert "Staging runs on walrus." not in contents
     history = [row["content"] for row in exported(acme, "revision") if row["observation"] == f"obs-{2:016x}"]
     assert history == ["Timeout is 30 s.", "Timeout is 45 s."]
+
+
+def test_topic_recall_finds_a_summary_once_whenever_it_arrives(acme):
+    ended = json.dumps({"sessions": FIRST["sessions"]})
+    for export in (json.dumps({"sessions": [SESSION]}), ended, ended):
+        run_import(acme, "export.json", export)
+
+    [session] = ok(acme.get("/recall/topic", project="beacon", query="the CACHE"))["sessions"]
+    assert session["matched_entries"] == [
+        {"summary": "Set up the cache.", "timestamp": "2026-03-10T12:00:00", "type": "session_close"}
+    ]
+
+
+def test_a_title_or_type_that_only_engram_allows_costs_no_memory(acme):
+    title = f"{'word ' * 96}<private>{'hidden ' * 20}</private> {'more ' * 50}end"
+    row = observation(1, "Keep me.", "2026-03-10 09:10:00", title=title, type="decision " * 30)
+    export = json.dumps({"sessions": None, "observations": [row]})
+
+    job = run_import(acme, "export.json", export)
+
+    [stored] = acme.listed("beacon")
+    assert (stored["content"], len(stored["title"]), len(stored["type"])) == ("Keep me.", 500, 200)
+    assert stored["metadata"]["full_title"].endswith("more end")
+    assert "hidden" not in export_text(acme)
+    assert len(job["report"]["warnings"]) == 2
+    assert counts(run_import(acme, "export.json", export), "already_present") == {"sessions": 1, "observations": 1}
 
 
 def test_a_damaged_chunk_is_named_and_nothing_is_imported(acme):
