@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Any, Literal, NotRequired, TypedDict
 
 from accounts.actor import Actor
+from memory.items import status_of
 from memory.models import Observation
 from memory.text.cleaning import cut
 from memory.visibility import session_label
@@ -28,6 +29,7 @@ class ObservationJson(StandingJson):
     project: str
     session: str | None
     type: str
+    status: str | None
     title: str
     content: str
     scope: Literal["project", "personal"]
@@ -99,6 +101,7 @@ def observation_json(actor: Actor, row: Observation) -> ObservationJson:
         "project": actor.projects[row.project_id],
         "session": session_label(actor, row),
         "type": row.type,
+        "status": status_of(row),
         "title": row.title,
         "content": row.content,
         "scope": "project" if row.owner_id is None else "personal",

@@ -67,7 +67,7 @@ class Changes:
         """Give a row new values, as its next revision. `writer` is a row by whoever proposed them, if not the actor."""
         self.check_may_change(row)
         before = (row.title, row.content)
-        previous = {name: getattr(row, name) for name in ("project_id", "expires_at") if name in fields}
+        previous = {name: getattr(row, name) for name in ("project_id", "expires_at", "attributes") if name in fields}
         for field, value in fields.items():
             setattr(row, field, value)
         row.fingerprint = fingerprint_of(row.type, row.title, row.content)

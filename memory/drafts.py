@@ -13,12 +13,15 @@ from accounts.actor import Actor
 from accounts.errors import Invalid, Refusal
 from accounts.models import Project
 from accounts.projects.creating import project_for_write
+from memory import limits
 from memory.branches import is_side_branch
+from memory.code_changes import FROM_GIT
 from memory.intake import Intake, fingerprint_of, identifier, owner_for, scope_warnings
 from memory.locks import lock_projects
 from memory.models import Observation, Session
 from memory.sessions.finding import manual_ref, running_sessions
 from memory.sessions.on_demand import mark_changed, sessions_for_write
+from memory.text.cleaning import cut
 
 CLOCK_SKEW = timedelta(days=1)
 
@@ -119,6 +122,9 @@ def _take_in(actor: Actor, draft: Draft, now: datetime) -> Prepared:
     row = Observation(
         owner_id=owner_for(actor, draft.scope), created_at=at, updated_at=at, **fields, **actor.authorship
     )
+    # As with an imported file: the writer owns the row, and the author named in it is a label.
+    if row.tool_name == FROM_GIT and isinstance(name := row.metadata.get("git_author"), str) and name.strip():
+        row.author_label = f"{cut(' '.join(name.split()), limits.LABEL)} (git)"
     row.fingerprint = fingerprint_of(row.type, row.title, row.content)
     return Prepared(draft, fields, row, intake.warnings + scope_warnings(draft.scope))
 

@@ -9,7 +9,7 @@ from accounts.actor import Actor
 from accounts.errors import Conflict, Forbidden, Invalid, NotFound
 from accounts.projects.creating import project_for_write
 from accounts.projects.lookup import project_id_of
-from memory import limits, relations
+from memory import items, limits, relations
 from memory.changes import Changes
 from memory.intake import Intake, owner_for, scope_warnings
 from memory.listing import Filters, list_observations
@@ -38,7 +38,7 @@ def lock_observations(
 def update_observation(
     actor: Actor, observation_id: int, *, replaces: Sequence[int] = (), session: str | None = None, **given: Any
 ) -> Saved:
-    """Change the given text fields or `expires_at`, move the row by `project` or `scope`, or let it replace others.
+    """Change text fields, `status` or `expires_at`, move the row by `project` or `scope`, or let it replace others.
 
     `session` is where the writer works.
     """
@@ -56,6 +56,7 @@ def _change(
     session: str | None,
     project: str | None = None,
     scope: str | None = None,
+    status: str | None = None,
     **given: Any,
 ) -> Saved:
     actor.require("write")
@@ -73,6 +74,8 @@ def _change(
     [row] = lock_observations(actor, [observation_id], also_lock=[fields["project_id"]] if project else [])
     if scope:
         fields["owner_id"] = owner_for(actor, scope)
+    if status:
+        fields["attributes"] = items.with_status(fields.get("type", row.type), row.attributes, status)
     fields = {name: value for name, value in fields.items() if getattr(row, name) != value}
     if not fields:
         return Saved(row, "unchanged", warnings)
@@ -84,6 +87,8 @@ def _change(
         _check_move(actor, row, fields)
         fields["replaced_by_id"] = None
     if changes.holds(row):
+        if "attributes" in fields:
+            raise Forbidden("This key's writes wait for review, so it cannot change a status. Ask a teammate.")
         return Saved(_propose(changes, row, fields), "created", [*warnings, HELD_WARNING])
     changes.revise(row, fields, writer_session_id(actor, session, row))
     changes.write()

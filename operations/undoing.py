@@ -149,6 +149,8 @@ def _apply(changes: Changes, step: Step) -> None:
     fields = {field: getattr(step.revision, field) for field in TEXT_FIELDS}
     if "expires_at" in step.placement:
         fields["expires_at"] = step.placement["expires_at"] and datetime.fromisoformat(step.placement["expires_at"])
+    if "attributes" in step.placement:
+        fields["attributes"] = step.placement["attributes"]
     former_project = step.placement.get("project_id")
     if former_project in changes.actor.projects and is_free_at(row, former_project, row.owner_id):
         fields["project_id"] = former_project

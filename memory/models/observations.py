@@ -124,7 +124,7 @@ class Revision(AuthoredRow, ObservationText):
     action = models.TextField(choices=Action.choices)
     # The session that the writer worked in. No foreign key: it may be in a project that is deleted later.
     session_id = models.BigIntegerField(null=True)
-    # The project and expiry that this write changed, as they were before it, so that it can be undone.
+    # The project, expiry and status that this write changed, as they were before it, so that it can be undone.
     previous = models.JSONField(default=dict)
     created_at = models.DateTimeField(default=timezone.now)
 

@@ -3,6 +3,7 @@ from typing import Any
 from rest_framework import serializers
 
 from memory import limits
+from memory.items import DECISION_STATUSES, TASK_STATUSES
 from operations.inputs.base import Input
 from operations.inputs.fields import Choice, Id, JsonObject, ListOf, Moment, Text
 from operations.inputs.paging import PageInput
@@ -72,6 +73,11 @@ class BatchInput(Input):
 
 class UpdateInput(TextInput):
     project = project_field("Moves the memory to this project.")
+    status = Choice(
+        [*TASK_STATUSES, *DECISION_STATUSES],
+        required=False,
+        help_text="Of a task or a decision. One that is done, dropped or superseded leaves the briefing.",
+    )
 
 
 class PatchInput(UpdateInput):

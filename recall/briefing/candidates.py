@@ -4,10 +4,10 @@ from collections.abc import Collection
 from enum import StrEnum
 
 from django.db.models import Case, F, OuterRef, Q, QuerySet, Subquery, TextField, Value, When, Window
-from django.db.models.functions import Coalesce, Lower, RowNumber
-from django.db.models.lookups import In
+from django.db.models.functions import Coalesce, RowNumber
 
 from accounts.actor import Actor
+from memory import items
 from memory.code_changes import FROM_GIT
 from memory.models import Observation
 from memory.models.tallies import Tally
@@ -17,8 +17,6 @@ from recall.models.hooks import BriefingCache
 
 # Far more than a briefing shows, so that a quiet folder of a monorepo still has some of its own.
 PER_SECTION = 300
-DECISION_TYPES = ("decision", "architecture", "adr")
-ENDED_STATUSES = ("done", "dropped", "superseded")
 
 
 class Section(StrEnum):
@@ -36,13 +34,10 @@ def with_sections(rows: QuerySet[Observation]) -> QuerySet[Observation]:
         When(pinned_at__isnull=False, then=Value(Section.PINNED.value)),
         # Nobody on the team chose to say these, and there may be thousands.
         When(Q(author=None) | Q(tool_name=FROM_GIT), then=None),
-        When(attributes__status__in=ENDED_STATUSES, then=None),
+        When(items.HAS_ENDED, then=None),
         When(type=SUMMARY_TYPE, then=Value(Section.SUMMARIES.value)),
-        When(type__iexact="task", then=Value(Section.TASKS.value)),
-        When(
-            Q(In(Lower("type"), DECISION_TYPES)) | Q(attributes__subtype="decision"),
-            then=Value(Section.DECISIONS.value),
-        ),
+        When(items.IS_TASK, then=Value(Section.TASKS.value)),
+        When(items.IS_DECISION, then=Value(Section.DECISIONS.value)),
         # A memory about files arrives when one of them is touched.
         When(files=[], then=Value(Section.OTHERS.value)),
         output_field=TextField(),

@@ -81,14 +81,11 @@ def brief(actor: Actor, project_id: int) -> Brief:
 
 def recent_decisions(actor: Actor, project_id: int) -> list[Observation]:
     """Saved through any door, and still standing."""
-    is_decision = Q(type=items.DECISION) | Q(attributes__contains={"subtype": items.DECISION})
-    standing = _in_project(actor, project_id).filter(is_decision, replaced_by=None)
-    return list(standing.exclude(attributes__contains={"status": "superseded"})[:DECISIONS])
+    return list(_standing(actor, project_id).filter(items.IS_DECISION)[:DECISIONS])
 
 
 def open_tasks(actor: Actor, project_id: int) -> QuerySet[Observation]:
-    tasks = _in_project(actor, project_id).filter(~Q(item_id=""), type=items.TASK, replaced_by=None)
-    return tasks.filter(attributes__status__in=items.OPEN_STATUSES)
+    return _standing(actor, project_id).filter(items.IS_TASK)
 
 
 def work_queue(actor: Actor, project_id: int) -> list[Observation]:
@@ -132,4 +129,8 @@ def background(actor: Actor, project_id: int, shown: Iterable[Observation]) -> l
 
 
 def _in_project(actor: Actor, project_id: int) -> QuerySet[Observation]:
-    return list_observations(actor, [project_id], Filters()).exclude(attributes__contains={"archived": True})
+    return list_observations(actor, [project_id], Filters()).exclude(items.IS_ARCHIVED)
+
+
+def _standing(actor: Actor, project_id: int) -> QuerySet[Observation]:
+    return list_observations(actor, [project_id], Filters()).filter(replaced_by=None).exclude(items.HAS_ENDED)

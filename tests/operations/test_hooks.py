@@ -69,6 +69,24 @@ def test_what_stays_out_of_a_briefing(acme):
     assert sorted(start(acme)["delivered"]) == shown
 
 
+def test_a_task_leaves_the_briefing_when_it_is_done_and_an_undo_brings_it_back(acme):
+    acme.tool("create_task", project="shop", title="Remove the old cart")
+    ids = [row["id"] for row in acme.listed()] + [acme.save("Renew the certificate.", type="task")["id"]]
+    assert sorted(start(acme)["delivered"]) == sorted(ids)
+
+    agent = acme.new_key("agent")
+    for task, status in zip(ids, ("done", "dropped"), strict=True):
+        assert not agent.tool("mem_update", id=task, status=status).is_error
+    assert start(acme)["delivered"] == []
+    assert acme.tool("brief", project="shop").data["data"]["work_queue_count"] == 0
+
+    ok(acme.post("/undo", {"key": agent.key_id}))
+    assert [row["status"] for row in acme.listed()] == [None, "inbox"]
+    assert acme.tool("brief", project="shop").data["data"]["work_queue_count"] == 2
+    for row, status in ((ids[0], "accepted"), (acme.save("A remark.")["id"], "done")):
+        assert "status" in acme.patch(f"/observations/{row}", {"status": status}).json()["fields"]
+
+
 def test_a_young_project_starts_from_its_latest_memories(acme):
     """F13, with the remote of another clone."""
     saved = acme.save("Coupons expire at midnight.", project="git@git.example.test:acme/shop.git")

@@ -18,7 +18,7 @@ _UNSET: dict[str, Any] = {
     "links_out": [],
     "links_in": [],
 }
-_SHOWN_IF_SET = ("url", "summary", "key_points", "aliases", "priority", "impact", "effort")
+_SHOWN_IF_SET = ("url", "summary", "key_points", "aliases", "priority", "impact", "effort", "archived")
 
 
 def observation_document(actor: Actor, row: Observation) -> dict[str, Any]:

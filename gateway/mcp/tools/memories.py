@@ -120,8 +120,8 @@ TOOLS = [
     Tool(
         name="mem_update",
         description=(
-            "Correct a memory that is wrong or out of date. Only the fields given change, and the earlier text stays "
-            "in its history. Agents that read the old text are told."
+            "Correct a memory that is wrong or out of date, or mark a task done. Only the fields given change, and the "
+            "earlier text stays in its history. Agents that read the old text are told."
         ),
         input=UpdateByIdInput,
         run=_update,
