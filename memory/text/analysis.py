@@ -2,13 +2,13 @@
 
 import re
 import threading
-import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain, pairwise
 
 import Stemmer
 
+from memory.text.cleaning import normal_form
 from memory.text.stop_words import STOP_WORDS
 
 # Raise this whenever a text would give other terms than before: workers then reindex every memory.
@@ -61,8 +61,8 @@ def fold(text: str) -> str:
     """The text without letter case, accents or compatibility forms."""
     if text.isascii():
         return text.lower()
-    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
-    return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
+    bare = _ACCENTS.sub("", normal_form("NFKD", text).casefold())
+    return normal_form("NFC", bare).translate(_PLAIN_LETTERS)
 
 
 def file_term(path: str) -> str:
@@ -72,7 +72,7 @@ def file_term(path: str) -> str:
 
 
 def _normalised(text: str) -> str:
-    return text if text.isascii() else unicodedata.normalize("NFKC", text)
+    return normal_form("NFKC", text)
 
 
 def _token_terms(token: str) -> tuple[str, ...]:
