@@ -55,7 +55,7 @@ WORK = [
          "It starts a throwaway Postgres. Plain pytest uses your own database, and empties it.",
          ["tests", "ci"], "Makefile")]),
 ]  # fmt: skip
-PEOPLE = {"maya": "claude-code", "jonas": "codex", "priya": "cursor"}
+PEOPLE = {"backend": "claude-code", "frontend": "codex", "platform": "cursor"}
 
 
 def furnish(owner, *, mark="", batch=""):
@@ -114,22 +114,24 @@ def _work(agent, number, topic, memories, mark, batch):
 
 def _trouble(owner, agents, ids, mark, batch):
     """Something of each kind for the review queue."""
-    maya, jonas, priya = agents
-    jonas.search(f"retry a failed charge {batch}", session=f"run-{batch}1{mark}".replace("/", ""))
-    text = ok(maya.get(f"/observations/{ids[0]}"))["content"]
-    ok(maya.patch(f"/observations/{ids[0]}", {"content": text.replace("1, 10 and 60", "1, 15 and 60")}))
-    priya.search(f"retry a failed charge {batch}")
+    backend, frontend, platform = agents
+    frontend.search(f"retry a failed charge {batch}", session=f"run-{batch}1{mark}".replace("/", ""))
+    text = ok(backend.get(f"/observations/{ids[0]}"))["content"]
+    ok(backend.patch(f"/observations/{ids[0]}", {"content": text.replace("1, 10 and 60", "1, 15 and 60")}))
+    platform.search(f"retry a failed charge {batch}")
     ok(owner.put(f"/observations/{ids[4]}/pin"))
     objection = {"verdict": "wrong", "reason": f"Gift cards stack with coupons since the autumn sale.{mark}"}
-    ok(jonas.post(f"/observations/{ids[7]}/feedback", objection))
+    ok(frontend.post(f"/observations/{ids[7]}/feedback", objection))
     port = "Staging Postgres listens on port 6432, behind the pooler. Migrations must bypass the pooler."
-    rival = jonas.save(port + mark, title=f"Staging's database listens on port 6432{batch}", type="config")["id"]
-    ok(jonas.put(f"/observations/{rival}/relations/{ids[3]}", {"relation": "conflicts_with", "reason": mark}))
+    rival = frontend.save(port + mark, title=f"Staging's database listens on port 6432{batch}", type="config")["id"]
+    ok(frontend.put(f"/observations/{rival}/relations/{ids[3]}", {"relation": "conflicts_with", "reason": mark}))
     change = {"path": f"cart/views.py{mark}", "changed_at": datetime.now(UTC).isoformat()}
-    ok(maya.post("/code-changes", {"project": "shop", "changes": [change]}))
+    ok(backend.post("/code-changes", {"project": "shop", "changes": [change]}))
     held = owner.new_key(f"nightly bot{mark}", holds_writes=True, service=True)
     ok(held.patch(f"/observations/{ids[9]}", {"content": f"Both secrets are accepted for 48 hours.{mark}"}))
-    maya.save(f"Try the new tax service on this branch only.{mark}", branch=f"tax-service{mark}", title=f"Tax{batch}")
+    backend.save(
+        f"This branch tries the new tax service.{mark}", branch=f"tax-service{mark}", title=f"Tax{batch}"
+    )
     owner.save(f"I prefer small commits.{batch}{mark}", scope="personal")
     ok(owner.delete(f"/observations/{owner.save(f'Use the old gateway.{batch}{mark}')['id']}"))
     project_id = ok(owner.get("/projects/shop"))["id"]
