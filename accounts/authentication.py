@@ -68,6 +68,10 @@ def actor_for_member(member_id: int) -> Actor:
     return _actor(_read_rights(_FROM_MEMBER, "m.id", member_id))
 
 
+def actors_for_members(organization_id: int) -> list[Actor]:
+    return [_actor(rights) for rights in _read_all_rights(_FROM_MEMBER, "o.id", organization_id)]
+
+
 def system_actor(organization_id: int, label: str = "cairn") -> Actor:
     """A worker or the operator. It sees every project and nobody's personal rows, and no quota holds it up."""
     projects = list(Project.objects.filter(organization_id=organization_id).values_list("id", "name", "is_shared"))
@@ -93,12 +97,16 @@ def _rights_of_key(digest: str) -> dict[str, Any]:
 
 
 def _read_rights(source: str, match: str, value: int | str) -> dict[str, Any]:
+    if found := _read_all_rights(source, match, value):
+        return found[0]
+    raise Unauthenticated(INVALID_KEY)
+
+
+def _read_all_rights(source: str, match: str, value: int | str) -> list[dict[str, Any]]:
     with connection.cursor() as cursor:
         cursor.execute(_RIGHTS.format(source=source, match=match), [value])
-        row = cursor.fetchone()
-        if row is None:
-            raise Unauthenticated(INVALID_KEY)
-        return dict(zip((column.name for column in cursor.description), row, strict=True))
+        names = [column.name for column in cursor.description]
+        return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
 
 
 def _actor(rights: dict[str, Any]) -> Actor:

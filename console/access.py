@@ -1,16 +1,18 @@
 """How a browser's request becomes an Actor, and how a refusal becomes a page."""
 
+import logging
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, Concatenate, cast
 
 from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
+from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed
 from django.http.response import HttpResponseBase
 from django.middleware.csrf import rotate_token
 from django.shortcuts import redirect
-from django.urls import reverse
+from django.urls import ResolverMatch, reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from accounts.actor import Actor
@@ -18,8 +20,12 @@ from accounts.authentication import actor_for_member
 from accounts.errors import Conflict, Invalid, NotFound, Refusal, TooLarge
 from accounts.models import Membership
 from accounts.people import memberships_of
-from console.errors import refusal_page
+from accounts.refusals import note_refusal
+from accounts.request_facts import current_facts
+from console.errors import refusal_page, unavailable_page
 from console.people.policy import check_sign_in, user_of
+
+logger = logging.getLogger(__name__)
 
 CHOSEN_ORGANIZATION = "organization_id"
 NOT_FOUND = "This does not exist, is not yours to see, or belongs to another of your organisations."
@@ -83,9 +89,13 @@ def _for_members(view: MemberView, methods: list[str]) -> View:
             return view(admitted, admitted.actor, **arguments)
         except Refusal as refusal:
             if request.method == "POST" and isinstance(refusal, Invalid | Conflict | TooLarge):
+                note_refusal(refusal)
                 messages.error(request, refusal.message)
                 return go_back(request)
             return refusal_page(request, NotFound(NOT_FOUND) if refusal.code == NotFound.code else refusal)
+        except OperationalError:
+            logger.exception("The database did not answer a page.")
+            return unavailable_page()
 
     checked.methods = methods  # type: ignore[attr-defined]
     return checked
@@ -107,7 +117,9 @@ def _admit(request: MemberRequest) -> HttpResponse | None:
             raise Conflict("You are no longer a member of that organisation, so nothing was changed.")
     if detour := check_sign_in(request, membership):
         return detour
-    request.actor = actor_for_member(membership.pk)
+    facts = current_facts()
+    request.actor = facts.actor = actor_for_member(membership.pk)
+    facts.route = f"/{cast(ResolverMatch, request.resolver_match).route}"
     request.membership, request.memberships = membership, memberships
     return None
 

@@ -4,20 +4,27 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
 
-from accounts.errors import Forbidden, Refusal, Temporary
+from accounts.errors import Forbidden, Refusal, Temporary, Unavailable
+from accounts.refusals import note_refusal
 
 HEADINGS = {403: "Not allowed", 404: "Not found", 429: "Too many requests", 503: "Back in a moment"}
 
 
-def refusal_page(request: HttpRequest, refusal: Refusal) -> HttpResponse:
+def refusal_page(request: HttpRequest | None, refusal: Refusal) -> HttpResponse:
+    note_refusal(refusal)
     context = {"heading": HEADINGS.get(refusal.status, "That did not work"), "explanation": refusal.message}
-    if hasattr(request, "membership"):
+    if request and hasattr(request, "membership"):
         response = render(request, "console/error.html", context, status=refusal.status)
     else:
         response = HttpResponse(render_to_string("console/error_plain.html", context), status=refusal.status)
     if isinstance(refusal, Temporary):
         response["Retry-After"] = refusal.retry_after
     return response
+
+
+def unavailable_page() -> HttpResponse:
+    """Without the sidebar, whose messages would need the database too."""
+    return refusal_page(None, Unavailable("Cairn's database is not answering. Try again in a moment.", retry_after=5))
 
 
 def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:

@@ -6,6 +6,7 @@ from typing import Any
 from django.http import QueryDict
 
 from accounts.errors import Refusal
+from accounts.refusals import note_refusal
 from operations.inputs.base import Input, definition, parse
 
 
@@ -30,4 +31,5 @@ def lines(text: str) -> list[str]:
 
 def problems(refusal: Refusal) -> dict[str, Any]:
     """For showing a form again, with what was typed and what is wrong with it."""
+    note_refusal(refusal)
     return {"problem": refusal.message, "invalid": {name.partition("[")[0] for name in refusal.fields}}

@@ -46,6 +46,15 @@ class Counts:
         reached = list(accumulate(self.latencies))
         return LATENCY_STEPS[bisect_left(reached, quantile * reached[-1])] if reached[-1] else None
 
+    def estimated_latency_ms(self, quantile: float) -> float | None:
+        """As if the searches within a step were spread evenly, so that a chart does not jump between bounds."""
+        reached = list(accumulate(self.latencies))
+        if not reached[-1]:
+            return None
+        step = bisect_left(reached, quantile * reached[-1])
+        lower, upper = (0, *LATENCY_STEPS)[step : step + 2]
+        return upper - (upper - lower) * (reached[step] - quantile * reached[-1]) / self.latencies[step]
+
 
 @dataclass(frozen=True)
 class Overview:

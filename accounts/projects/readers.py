@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from django.db.models import Q
 from django.utils import timezone
 
-from accounts.authentication import actor_for_member
-from accounts.models import ApiKey, KeyProject, Membership, Project, ProjectMember
+from accounts.authentication import actors_for_members
+from accounts.models import ApiKey, KeyProject, Project, ProjectMember
 
 
 @dataclass(frozen=True)
@@ -30,11 +30,8 @@ class Readers:
 
 
 def readers_of(*projects: Project) -> list[Readers]:
-    """Asked of the same rule that admits a request, member by member, so that the two cannot differ."""
-    present = Membership.objects.filter(
-        organization_id=projects[0].organization_id, removed_at=None, user__is_active=True
-    )
-    actors = [actor_for_member(member_id) for member_id in present.values_list("pk", flat=True)]
+    """Asked of the same rule that admits a request, so that the two cannot differ."""
+    actors = actors_for_members(projects[0].organization_id)
     return [
         Readers(frozenset(actor.label for actor in actors if project.pk in actor.projects), _keys(project))
         for project in projects

@@ -17,6 +17,7 @@ from memory import limits
 from operations.inputs.base import Input, parse
 from operations.inputs.fields import Text
 from operations.inputs.profiles import ProfileInput
+from recall import activity
 from recall.profiles import Profile, create_profile, list_profiles, profile_for, update_profile
 from recall.search.request import MODES, SOURCES
 
@@ -42,11 +43,9 @@ def agents(request: MemberRequest, actor: Actor) -> HttpResponse:
     if request.method == "POST":
         created = create_profile(actor, **parse_form(NameInput, request.POST))
         return redirect(f"{reverse('console:agent')}?{urlencode({'name': created.id})}")
-    return render(
-        request,
-        "console/agents/list.html",
-        {"profiles": list_profiles(actor).values(), "may_change": _may_change(actor)},
-    )
+    used = activity.overview(actor, days=30).agents
+    rows = [(each, used.get("" if name == DEFAULT_AGENT else name)) for name, each in list_profiles(actor).items()]
+    return render(request, "console/agents/list.html", {"rows": rows, "may_change": _may_change(actor)})
 
 
 @form_page

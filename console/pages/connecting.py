@@ -4,7 +4,7 @@ import shlex
 from typing import Any
 
 from django.conf import settings
-from django.db.models import F
+from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import path
@@ -28,7 +28,10 @@ class ConnectInput(Input):
 
 
 class SignInput(Input):
+    """Which keys to watch: the one just made, or any of the person's that is newer than `after`."""
+
     key = Id(required=False)
+    after = Id(required=False)
 
 
 @form_page
@@ -57,24 +60,27 @@ def connect(request: MemberRequest, actor: Actor) -> HttpResponse:
             context |= {"key": key, "secret": secret, "export": f"export {snippets.KEY_VARIABLE}={secret}"}
         except Invalid as refusal:
             context |= problems(refusal)
-    context["watched"] = context.get("key") or _last_used_key(actor)
+    context["newest_used"] = _used_keys(actor).first()
     return render(request, "console/connect/page.html", context)
 
 
 @page
 def sign(request: MemberRequest, actor: Actor) -> HttpResponse:
-    key_id = parse_form(SignInput, request.GET).get("key")
-    key = None if key_id is None else keys.get_key(actor, key_id)
-    watched = key or _last_used_key(actor)
+    asked = parse_form(SignInput, request.GET)
+    if "key" in asked:
+        watched: ApiKey | None = keys.get_key(actor, asked["key"])
+    else:
+        # A login or an OAuth grant makes its key out of this page's sight.
+        watched = _used_keys(actor).filter(pk__gt=asked.get("after", 0)).first()
     if not (watched and watched.last_used_at):
         return HttpResponse(status=204)  # which tells htmx to leave the page alone, and ask again
     return render(request, "console/connect/sign.html", {"watched": watched})
 
 
-def _last_used_key(actor: Actor) -> ApiKey | None:
-    """A login or an OAuth grant makes its key out of this page's sight."""
-    own = keys.list_keys(actor).filter(member_id=actor.member_id, revoked_at=None).prefetch_related(None)
-    return own.order_by(F("last_used_at").desc(nulls_last=True)).first()
+def _used_keys(actor: Actor) -> QuerySet[ApiKey]:
+    """The person's own, newest first."""
+    own = keys.list_keys(actor).filter(member_id=actor.member_id, revoked_at=None, last_used_at__isnull=False)
+    return own.select_related(None).prefetch_related(None)
 
 
 urlpatterns = [path("connect", connect, name="connect"), path("connect/sign", sign, name="connect_sign")]

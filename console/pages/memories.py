@@ -83,7 +83,9 @@ def memories(request: MemberRequest, actor: Actor) -> HttpResponse:
 def _found(
     actor: Actor, *, view: str, q: str = "", project: str = EVERY_PROJECT, cursor: str | None = None, **named: Any
 ) -> dict[str, Any]:
-    filters = Filters(**named | ({"scope": "personal"} if view == "personal" else {}))
+    if view == "personal":
+        named["scope"] = "personal"
+    filters = Filters(**named)
     if q and view in ("all", "personal"):
         result = search(actor, SearchRequest(query=q, project=project, filters=filters, limit=PAGE_SIZE))
         rows = [(hit.observation, hit.snippet(240), hit.weak) for hit in result.hits]

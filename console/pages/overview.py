@@ -15,6 +15,7 @@ from console.charts import chart
 from console.forms import parse_form
 from console.pages.review import SECTIONS
 from memory.visibility import visible_sessions
+from operations.backlog import workers_are_up
 from operations.chores import backlog_of
 from operations.inputs.trust import ActivityInput
 from operations.review import review_queue
@@ -62,8 +63,8 @@ def _charts(used: activity.Overview) -> dict[str, Any]:
     uses = {"Recalls": [each.recalls for each in counts], "Saves": [each.saves for each in counts]}
     empty = {"Found nothing": [None if each.empty_share is None else 100 * each.empty_share for each in counts]}
     latency = {
-        "Median": [each.latency_ms(0.5) for each in counts],
-        "95th percentile": [each.latency_ms(0.95) for each in counts],
+        "Median": [each.estimated_latency_ms(0.5) for each in counts],
+        "95th percentile": [each.estimated_latency_ms(0.95) for each in counts],
     }
     return {
         "use_chart": chart(days, uses, is_bars=True, show="{:,.0f}".format),
@@ -76,7 +77,7 @@ def _charts(used: activity.Overview) -> dict[str, Any]:
 def backlog(request: MemberRequest, actor: Actor) -> HttpResponse:
     """Apart from the overview, which asks again for as long as work is owed."""
     owed = [(name.replace("_", " "), count) for name, count in backlog_of(actor.organization_id).items() if count]
-    return render(request, "console/overview/backlog.html", {"owed": owed})
+    return render(request, "console/overview/backlog.html", {"owed": owed, "is_stuck": owed and not workers_are_up()})
 
 
 urlpatterns = [path("", overview, name="overview"), path("backlog", backlog, name="backlog")]

@@ -41,7 +41,7 @@ def projects(request: MemberRequest, actor: Actor) -> HttpResponse:
 @form_page
 def project(request: MemberRequest, actor: Actor, id: int) -> HttpResponse:
     row = _project(actor, id)
-    context = {
+    context: dict[str, Any] = {
         "project": row,
         "counts": counts_by_project(actor).get(id),
         "members": [] if actor.role == Role.GUEST else list_members(actor),

@@ -36,9 +36,9 @@ class QueueInput(Input):
 
 
 class SettleInput(Input):
-    source = Id()
-    target = Id()
-    keep = Choice(["source", "target", "both"])
+    newer = Id()
+    older = Id()
+    keep = Choice(["newer", "older", "both"])
 
 
 @page
@@ -68,9 +68,7 @@ def queue(request: MemberRequest, actor: Actor) -> HttpResponse:
 @action
 def settle(request: MemberRequest, actor: Actor) -> HttpResponse:
     asked = parse_form(SettleInput, request.POST)
-    kept, other = (
-        (asked["target"], asked["source"]) if asked["keep"] == "target" else (asked["source"], asked["target"])
-    )
+    kept, other = (asked["older"], asked["newer"]) if asked["keep"] == "older" else (asked["newer"], asked["older"])
     if asked["keep"] == "both":
         compare(actor, kept, other, Relation.NOT_CONFLICT)
         messages.success(request, f"#{kept} and #{other} both stand.")

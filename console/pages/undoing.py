@@ -35,11 +35,14 @@ def undo_writes(request: MemberRequest, actor: Actor) -> HttpResponse:
     if "key" in asked or "session" in asked:
         plan = preview_undo(actor, **asked)
         counts = {effect: plan.count(effect) for effect in ("revert", "restore", "delete", "keep")}
+        others = {"log entry,log entries": plan.entries, "vote": plan.votes, "verdict": plan.verdicts}
+        removed = [counted(len(rows), nouns) for nouns, rows in others.items() if rows]
         context |= {
+            "removed": removed,
             "plan": plan,
             "counts": counts,
             "steps": plan.steps[:MOST_STEPS_SHOWN],
-            "has_effect": len(plan.steps) > counts["keep"] or plan.entries or plan.votes or plan.verdicts,
+            "has_effect": len(plan.steps) > counts["keep"] or removed,
         }
     return render(request, "console/review/undo.html", context)
 
@@ -50,4 +53,4 @@ def _report(plan: Plan) -> str:
     return f"Undone: {returned} restored and {plan.count('delete'):,} deleted.{kept}"
 
 
-urlpatterns = [path("undo", undo_writes, name="undo")]
+urlpatterns = [path("review/undo", undo_writes, name="undo")]

@@ -37,7 +37,8 @@ class Overtaken(Conflict):
 def new(request: MemberRequest, actor: Actor) -> HttpResponse:
     actor.require("write")
     if request.method != "POST":
-        return _form(request, {"values": given(request.GET, ["project"])})
+        only_project = {"project": min(actor.projects.values())} if len(actor.projects) == 1 else {}
+        return _form(request, {"values": only_project | given(request.GET, ["project", "title"])})
     values = given(request.POST, FIELDS)
     try:
         return _done(request, save_observation(actor, Draft(**parse(SaveInput, _as_arguments(values)))))

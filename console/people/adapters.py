@@ -26,7 +26,7 @@ from console.people.policy import user_of
 def reset_link(user: User) -> str:
     """It works once, because it is signed over the password and the time of the last sign-in."""
     parts = {"uidb36": user_pk_to_url_str(user), "key": default_token_generator.make_token(user)}
-    return settings.PUBLIC_URL + reverse("account_reset_password_from_key", kwargs=parts)
+    return f"{settings.PUBLIC_URL}{reverse('account_reset_password_from_key', kwargs=parts)}"
 
 
 class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]

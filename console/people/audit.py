@@ -16,13 +16,15 @@ from accounts.actor import Actor
 from accounts.errors import Invalid
 from accounts.models import AuditEvent
 from console.access import MemberRequest, page
+from console.navigation import url_of
 from memory.text.cleaning import cut
 from operations.inputs.accounts import AuditInput
 from operations.inputs.base import parse
 from operations.inputs.paging import take_page
 
 FILTERS = ("action", "by", "key", "project", "target", "since", "until")
-KINDS = ("observation", "session", "project", "agent", "key", "member", "invitation", "sign_in", "organization")
+KINDS = ("observation", "session", "project", "key", "member", "invitation", "sign_in", "request", "organization")
+TARGET_PAGES = {"observation": "console:memories", "key": "people:keys"}
 COLUMNS = ("id", "time", "action", "actor", "key_id", "project", "target", "details")
 PAGE_SIZE = 50
 ROWS_PER_CHUNK = 2000
@@ -41,7 +43,7 @@ def index(request: MemberRequest, actor: Actor) -> HttpResponse:
         found, context["next_cursor"] = take_page(events, limit=PAGE_SIZE, cursor=request.GET.get("cursor"))
     except Invalid as refusal:
         return render(request, "people/audit.html", context | {"problem": refusal.message}, status=400)
-    context["rows"] = [(event, actor.projects.get(event.project_id or 0, ""), _summary(event)) for event in found]
+    context["rows"] = [_line(actor, event) for event in found]
     return render(request, "people/audit.html", context)
 
 
@@ -49,7 +51,7 @@ def index(request: MemberRequest, actor: Actor) -> HttpResponse:
 def download(request: MemberRequest, actor: Actor) -> StreamingHttpResponse:
     filters = _filters(request)
     events = audit.list_events(actor, **filters)
-    audit.record(actor, "audit.exported", **filters)
+    audit.record(actor, "audit.exported", filters=filters)
     headers = {"Content-Disposition": 'attachment; filename="cairn-audit.csv"'}
     return StreamingHttpResponse(_chunks(actor, events), content_type="text/csv; charset=utf-8", headers=headers)
 
@@ -70,17 +72,26 @@ def _filters(request: MemberRequest) -> dict[str, Any]:
     return {name: parsed[name] for name in FILTERS if name in parsed}
 
 
-def _summary(event: AuditEvent) -> str:
-    facts = (f"{name.replace('_', ' ')}: {_words(value)}" for name, value in event.details.items() if value)
-    return cut(" · ".join(facts), 200)
+def _line(actor: Actor, event: AuditEvent) -> dict[str, Any]:
+    target_page = TARGET_PAGES.get(event.action.partition(".")[0], "")
+    has_page = target_page and event.target.isdecimal() and not event.action.endswith(".erased")
+    facts = ((name, _words(value)) for name, value in event.details.items() if value)
+    return vars(event) | {
+        "project": actor.projects.get(event.project_id or 0, ""),
+        "url": f"{url_of(target_page)}/{event.target}" if has_page else "",
+        "summary": cut(" · ".join(f"{name.replace('_', ' ')}: {words}" for name, words in facts if words), 200),
+    }
 
 
 def _words(value: object) -> str:
     if isinstance(value, dict):
-        return ", ".join(f"{name} = {_words(inner)}" for name, inner in value.items())
+        facts = ((name, _words(inner)) for name, inner in value.items())
+        return ", ".join(f"{name.replace('_', ' ')} = {words}" for name, words in facts if words not in ("", "0"))
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return ", ".join(map(str, value[:50])) if isinstance(value, list) else str(value or "none")
+    if isinstance(value, list):
+        return ", ".join(map(str, value[:50]))
+    return "none" if value is None else str(value)
 
 
 def _chunks(actor: Actor, events: QuerySet[AuditEvent]) -> Iterator[str]:

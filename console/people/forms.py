@@ -12,6 +12,7 @@ from accounts import admission
 from accounts.actor import Actor
 from accounts.errors import Conflict, Invalid, Temporary
 from accounts.models import Role
+from accounts.refusals import note_refusal
 from memory import limits
 from operations.inputs.accounts import MAX_DAYS
 
@@ -39,6 +40,7 @@ def refusals_shown_in(form: forms.Form) -> Iterator[None]:
     try:
         yield
     except (Invalid, Conflict, Temporary) as refusal:
+        note_refusal(refusal)
         name = next((name for name in refusal.fields if name in form.fields), None)
         form.add_error(name, refusal.fields[name] if name else refusal.message)
 
@@ -61,8 +63,15 @@ def _organization_name() -> forms.CharField:
     return forms.CharField(label="Name of the organisation", max_length=200)
 
 
-def _days(label: str, help_text: str) -> forms.IntegerField:
-    return forms.IntegerField(label=label, help_text=help_text, required=False, min_value=1, max_value=MAX_DAYS)
+def _days(label: str, help_text: str, most: int | None = None) -> forms.IntegerField:
+    return forms.IntegerField(
+        label=label,
+        help_text=help_text,
+        required=False,
+        min_value=1,
+        max_value=most or MAX_DAYS,
+        widget=forms.NumberInput({"placeholder": most or "No limit"}),
+    )
 
 
 def _projects(actor: Actor, help_text: str) -> forms.MultipleChoiceField:
@@ -70,7 +79,7 @@ def _projects(actor: Actor, help_text: str) -> forms.MultipleChoiceField:
         choices=[(name, name) for name in sorted(actor.projects.values())],
         required=False,
         help_text=help_text,
-        widget=forms.CheckboxSelectMultiple({"class": "choices"}) if actor.projects else forms.MultipleHiddenInput,
+        widget=forms.CheckboxSelectMultiple({"class": "checklist"}) if actor.projects else forms.MultipleHiddenInput,
     )
 
 
@@ -78,7 +87,7 @@ def _access(scopes: list[str]) -> forms.ChoiceField:
     return forms.ChoiceField(
         choices=[(scope, ACCESS[scope]) for scope in scopes],
         initial="write" if "write" in scopes else "read",
-        widget=forms.RadioSelect({"class": "choices"}),
+        widget=forms.RadioSelect({"class": "radios"}),
     )
 
 
@@ -108,7 +117,7 @@ class MemberForm(forms.Form):
         may_give_owner = actor.role == Role.OWNER
         roles = [(role, text) for role, text in ROLES.items() if role != Role.OWNER or may_give_owner]
         self.fields["role"] = forms.ChoiceField(
-            choices=roles, initial=Role.MEMBER, widget=forms.RadioSelect({"class": "choices"})
+            choices=roles, initial=Role.MEMBER, widget=forms.RadioSelect({"class": "radios"})
         )
         self.fields["projects"] = _projects(actor, "Listing matters for guests, and for projects that are not open.")
 
@@ -118,13 +127,13 @@ class InvitationForm(MemberForm):
 
 
 class KeySettingsForm(forms.Form):
-    name = forms.CharField(max_length=limits.LABEL, help_text="Where it is used, such as “Ana's laptop” or “CI”.")
+    name = forms.CharField(max_length=limits.LABEL, help_text="Where it is used, such as “Work laptop” or “CI”.")
     holds_writes = forms.BooleanField(
         label="Hold its writes for review",
         required=False,
         help_text="Nobody else's agent sees them until a person approves. For agents that read untrusted text.",
     )
-    memory_days = _days("Its memories expire after (days)", "Unless a save says otherwise. Empty: they are kept.")
+    memory_days = _days("Its memories expire after (days)", "Unless a save says otherwise.")
 
 
 class NewKeyForm(KeySettingsForm):
@@ -141,13 +150,8 @@ class NewKeyForm(KeySettingsForm):
         super().__init__(*args)
         self.fields["access"] = _access([scope for scope in ACCESS if actor.can(scope)])
         self.fields["projects"] = _projects(actor, "None ticked: every project that you can use, now and later.")
-        self.fields["days"] = forms.IntegerField(
-            label="The key expires after (days)",
-            required=False,
-            min_value=1,
-            max_value=max_days or MAX_DAYS,
-            help_text=f"Empty: {max_days}, the most that your organisation allows." if max_days else "Empty: never.",
-        )
+        limit = f"Your organisation allows {max_days} at most." if max_days else ""
+        self.fields["days"] = _days("The key expires after (days)", limit, max_days)
         if not actor.can("admin"):
             del self.fields["service"]
         if not actor.can("write"):
@@ -162,6 +166,12 @@ class ConsentForm(forms.Form):
         self.fields["projects"] = _projects(actor, "None ticked: every project that you can use, now and later.")
 
 
+class RetentionForm(forms.Form):
+    deleted_days = _days("Deleted memories (days)", "Then they are erased, and cannot be restored.")
+    prompt_days = _days("Prompts and summaries (days)", "Those that hooks store, in projects that allow it.")
+    audit_days = _days("Audit events (days)", "Download the log first if you must keep it longer.")
+
+
 class OrganizationForm(forms.Form):
     name = _organization_name()
     opens_new_projects = forms.BooleanField(
@@ -169,9 +179,7 @@ class OrganizationForm(forms.Form):
         required=False,
         help_text="Otherwise only admins and the members listed in a project can use it.",
     )
-    max_key_days = _days(
-        "Keys last at most (days)", "Keys and grants that would last longer are shortened too. Empty: no limit."
-    )
+    max_key_days = _days("Keys last at most (days)", "Keys and grants that would last longer are shortened too.")
 
     def __init__(self, actor: Actor, domains: list[str], *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)

@@ -22,8 +22,8 @@ from console.people.visitors import open_page, personal_page
 
 
 class SignIn(allauth_views.LoginView):  # type: ignore[misc]
-    def get_context_data(self, **context: Any) -> dict[str, Any]:
-        context = super().get_context_data(**context)
+    def get_context_data(self, **given: Any) -> dict[str, Any]:
+        context: dict[str, Any] = super().get_context_data(**given)
         for field in context["form"].fields.values():
             field.help_text = field.widget.attrs["placeholder"] = ""
         return context | {"offers_sign_up": offers_sign_up()}

@@ -24,6 +24,8 @@ urlpatterns = [
     path("keys/<int:id>/rotate", keys.rotate, name="rotate_key"),
     path("keys/<int:id>/revoke", keys.revoke, name="revoke_key"),
     path("organization", organization.settings, name="organization"),
+    path("organization/retention", organization.retention, name="retention"),
+    path("organization/delete", organization.delete, name="delete_organization"),
     path("audit", audit.index, name="audit"),
     path("audit/events.csv", audit.download, name="audit_csv"),
 ]

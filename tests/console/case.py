@@ -21,7 +21,7 @@ class Case:
     method: str
     target: str
     form: dict = field(default_factory=dict)
-    # The least role that may do it: "viewer", "member" or "admin". The role below must get 403 or 404.
+    # The least role that may do it: "viewer", "member", "admin" or "owner". The role below must get 403 or 404.
     needs: str = "viewer"
     # It opens without a sign-in, so it is only checked for what it shows a stranger.
     is_public: bool = False

@@ -42,6 +42,7 @@ def open_tab(chromium, server):
             context.add_cookies([{"name": "sessionid", "value": session, "url": server}])
         tab = context.new_page()
         tab.on("console", note)
+        tab.on("dialog", lambda dialog: (complaints.append(f"A script ran: {dialog.message}"), dialog.dismiss()))
         tab.on("pageerror", lambda error: complaints.append(str(error)))
         return tab
 

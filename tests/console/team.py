@@ -68,8 +68,9 @@ def furnish(owner, *, mark="", batch=""):
     for name in ("storefront", "platform"):
         owner.save(f"Every service logs JSON to standard output.{mark}", f"{name}{batch}{mark}", title="Log as JSON")
     _trouble(owner, agents, ids, mark, batch)
-    file = (f"wiki{mark}.csv", f"title,content\nOn call,The rota changes on Mondays.{batch}\nEmpty,\n".encode())
+    file = (f"wiki{mark}.csv", f"title,content\nOn call,The rota changes on Mondays.{batch}\n".encode())
     job = ok(owner.post("/imports", files={"file": file}, data={"project": "shop"}))
+    owner.work("imports")
     owner.work()
     for batcher in (activity.waiting, deliveries.waiting, questions.waiting):
         batcher.flush()
@@ -129,9 +130,7 @@ def _trouble(owner, agents, ids, mark, batch):
     ok(backend.post("/code-changes", {"project": "shop", "changes": [change]}))
     held = owner.new_key(f"nightly bot{mark}", holds_writes=True, service=True)
     ok(held.patch(f"/observations/{ids[9]}", {"content": f"Both secrets are accepted for 48 hours.{mark}"}))
-    backend.save(
-        f"This branch tries the new tax service.{mark}", branch=f"tax-service{mark}", title=f"Tax{batch}"
-    )
+    backend.save(f"This branch tries the new tax service.{mark}", branch=f"tax-service{mark}", title=f"Tax{batch}")
     owner.save(f"I prefer small commits.{batch}{mark}", scope="personal")
     ok(owner.delete(f"/observations/{owner.save(f'Use the old gateway.{batch}{mark}')['id']}"))
     project_id = ok(owner.get("/projects/shop"))["id"]

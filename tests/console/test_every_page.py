@@ -12,6 +12,7 @@ from accounts.models import Organization
 from tests.console.case import pages_of
 from tests.console.team import add_past_use, furnish
 from tests.console.visitors import Visitor, body_of
+from tests.people import unclaimed_link
 from tests.tenancy.test_boundary import build_world
 from tests.tenants import Tenant
 
@@ -108,32 +109,40 @@ def faults_of(tab, only=None):
     ]
 
 
+PARTS = ("/backlog", "/connect/sign")
+WIDEST = """[...document.querySelectorAll("main *")].findLast(each =>
+    each.getBoundingClientRect().right > innerWidth && !each.closest(".table-wrap, .tabs"))?.outerHTML.slice(0, 200)"""
+
+
 def faults_in_each_look(tab, pages):
-    faults = []
+    faults, seen = [], set()
     for page in pages:
         tab.emulate_media(color_scheme="light")
         tab.set_viewport_size({"width": 1280, "height": 800})
-        response = tab.goto(page)
-        if "<main" not in response.text():
-            continue  # a part of another page
+        if page.startswith(PARTS):
+            continue
+        tab.goto(page)
+        if tab.url in seen:
+            continue
+        seen.add(tab.url)
         tab.evaluate(AXE_SCRIPT)
         faults += faults_of(tab)
         tab.emulate_media(color_scheme="dark")
         tab.set_viewport_size({"width": 375, "height": 700})
         faults += faults_of(tab, ["color-contrast", "scrollable-region-focusable"])
         if tab.evaluate("document.documentElement.scrollWidth > innerWidth"):
-            faults.append(f"{page} is wider than a phone")
+            faults.append(f"{page} is wider than a phone at {tab.evaluate(WIDEST)}")
     return faults
 
 
 @pytest.mark.browser
 def test_every_page_is_accessible_in_both_themes_and_fits_a_phone(hostile, open_tab):
     owner, pages = hostile
-    assert faults_in_each_look(open_tab(owner), pages) == []
+    assert not (faults := faults_in_each_look(open_tab(owner), pages)), "\n".join(faults)
 
 
 @pytest.mark.browser
 def test_so_are_the_empty_pages_and_those_before_a_sign_in(server, open_tab):
     empty = ["/connect", "/", "/memories", "/review", "/sessions", "/sessions/topology", "/memories/0"]
     assert faults_in_each_look(open_tab(Tenant.create(server, "empty")), empty) == []
-    assert faults_in_each_look(open_tab(), ["/accounts/login/", "/nowhere"]) == []
+    assert faults_in_each_look(open_tab(), ["/accounts/login/", unclaimed_link(), "/nowhere"]) == []

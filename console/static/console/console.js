@@ -32,9 +32,19 @@ on("click", "[data-copy]", async (button) => {
 });
 
 on("submit", "form", (form, event) => {
-  const question = event.submitter?.dataset.confirm || form.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
-  else if (form.dataset.busy) event.submitter.querySelector("span").textContent = form.dataset.busy;
+  const button = event.submitter;
+  const question = button?.dataset.confirm || form.dataset.confirm;
+  const dialog = document.getElementById("confirm");
+  if (question && dialog.returnValue !== "yes") {
+    event.preventDefault();
+    dialog.querySelector("p").textContent = question;
+    dialog.querySelector(".primary").textContent = button.textContent;
+    dialog.onclose = () => {
+      if (dialog.returnValue === "yes") form.requestSubmit(button);
+      dialog.returnValue = "";
+    };
+    dialog.showModal();
+  } else if (form.dataset.busy) button.querySelector("span").textContent = form.dataset.busy;
 });
 
 on("change", "[data-submit]", (control) => control.form.requestSubmit());
@@ -84,7 +94,7 @@ document.addEventListener("keydown", (event) => {
     event.preventDefault();
   } else if (event.key === "j" || event.key === "k") {
     const links = [...document.querySelectorAll("a.item-title")];
-    const here = links.findIndex((link) => link.closest(".item")?.contains(document.activeElement));
+    const here = links.findIndex((link) => link.closest(".item, tr")?.contains(document.activeElement));
     links[here + (event.key === "j" ? 1 : -1)]?.focus();
   }
 });

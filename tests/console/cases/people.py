@@ -27,6 +27,10 @@ def second_owner(owner, ids):
     return {}
 
 
+def name(owner, ids):
+    return {"name": owner.name}
+
+
 def client(owner, ids):
     return {"request": urlsplit(OAuthClient(owner.url).authorize_url()).query}
 
@@ -61,6 +65,8 @@ CASES = [
     visit("POST /keys/{key}/revoke", **ADMIN),
     visit("GET /organization", **ADMIN),
     visit("POST /organization", {"name": "Renamed"}, **ADMIN),
+    visit("POST /organization/retention", {"audit_days": "90"}, **ADMIN),
+    visit("POST /organization/delete", {"confirm": "{name}"}, needs="owner", prepare=name),
     visit("GET /audit", **ADMIN),
     visit("GET /audit/events.csv", **ADMIN),
 ]

@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 from datetime import datetime, timedelta
 
 import pytest
@@ -7,7 +8,9 @@ from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
+from accounts.models import Organization
 from console.people import audit
+from operations.usage import retention_of
 from tests.people import Person, text_to_copy
 from tests.tenants import Caller, ok
 
@@ -133,3 +136,30 @@ def test_no_cell_starts_a_formula_whichever_separator_a_spreadsheet_expects(text
     assert not set(cell) & set("\t\r\n")
     assert not [part for part in cell.split(";") if part.lstrip(' "\u200b').startswith(tuple("=+-@＝"))]
     assert cell.replace("'", "") == " ".join(text.split())
+
+
+def test_settings_show_usage_against_the_quota_and_set_retention(acme, owner):
+    Organization.objects.filter(pk=acme.id).update(max_observations=8)
+    acme.save_all(["One.", "Two."])
+    owner.post("/organization/retention", deleted_days=30, prompt_days=7, audit_days="")
+    page = owner.post("/organization/retention", deleted_days=30, prompt_days="", audit_days="").text
+    assert re.search(r'<dd>2</dd><dd>of 8<meter[^>]* value="25"', page)
+    assert 'name="deleted_days" value="30"' in page
+    assert retention_of(acme.actor) == {"deleted_days": 30, "prompt_days": None, "audit_days": None}
+
+
+def test_an_owner_deletes_the_organisation_by_typing_its_name(acme, globex, owner):
+    ok(globex.post("/members", {"email": acme.email}))
+    assert "Delete this organisation" not in Person.behind(acme.member(role="admin")).get("/organization").text
+    assert "exact name" in owner.post("/organization/delete", confirm="acme").text
+    assert acme.get("/me").status_code == 200
+    assert f"{acme.name} is deleted" in owner.post("/organization/delete", confirm=acme.name).text
+    assert acme.get("/me").status_code == 401
+    assert owner.organizations == [globex.name]
+
+
+def test_a_refusal_reaches_the_audit_log_under_its_route(acme):
+    viewer = acme.member(role="viewer")
+    assert Person.behind(viewer).get(f"/members/{viewer.member_id}").status_code == 403
+    [event] = ok(acme.get("/audit", action="request.refused"))["results"]
+    assert (event["actor"], event["target"]) == (viewer.email, "/members/<int:id>")

@@ -19,6 +19,8 @@ def code_for(secret):
 
 
 def turn_on_totp(person):
+    assert person.get("/accounts/2fa/totp/activate/").url.path == "/accounts/reauthenticate/"
+    person.post("/accounts/reauthenticate/", password=PASSWORD)
     secret = re.search(r'id="authenticator_secret" value="(\w+)"', person.get("/accounts/2fa/totp/activate/").text)[1]
     codes = person.post("/accounts/2fa/totp/activate/", code=code_for(secret))
     return secret, re.search(r"<textarea[^>]*>([^<]*)<", codes.text)[1].split()
@@ -134,7 +136,8 @@ def test_with_mail_the_password_is_chosen_after_the_address_is_proved(server, se
     squatter.post("/accounts/signup/", email=email, password="the squatter's password")
     assert person.reset(mail.link_for(email)).url.path == "/organizations/new"
     assert "not correct" in squatter.sign_in(email, "the squatter's password").text
-    assert [squatter.post("/accounts/signup/", email=email).status_code for _ in range(3)] == [200, 200, 429]
+    refused = ["too many attempts" in squatter.post("/accounts/signup/", email=email).text for _ in range(3)]
+    assert refused == [False, False, True]
 
 
 def test_the_operators_pages_are_for_operators_and_show_no_memory(acme):
