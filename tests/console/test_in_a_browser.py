@@ -2,7 +2,9 @@
 
 import asyncio
 import re
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -45,12 +47,11 @@ def call(caller, tool, **arguments):
 
 
 @pytest.fixture
-def first_run(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("first-run")
-    for each in (folder, *folder.parents[:2]):
-        each.chmod(0o755)  # under root, Postgres runs as another user
-    with Installation(folder) as installation:
-        yield installation.url, re.search(r"http://\S+/claim/\S+", installation.log.read_text())[0]
+def first_run():
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        Path(folder).chmod(0o755)  # under root, Postgres runs as another user
+        with Installation(Path(folder)) as installation:
+            yield installation.url, re.search(r"http://\S+/claim/\S+", installation.log.read_text())[0]
 
 
 def test_from_the_first_run_to_a_viewer_who_cannot_write(first_run, open_tab):

@@ -48,7 +48,7 @@ def test_a_pinned_memory_leads_the_briefing(acme, lead):
     acme.save_all([f"Later note {number}." for number in range(30)])
     assert "Pinned 1 memory" in change(lead, "pin", id)
     assert "Fridays" in lead.read("/memories", view="pinned") and "Later" not in lead.read("/memories", view="pinned")
-    briefing = ok(acme.get("/briefing", project="shop"))["briefing"]
+    briefing = ok(acme.post("/hooks", {"event": "session_start", "project": "shop", "session": "new"}))["context"]
     assert briefing.index("Fridays") < briefing.index("Later note")
 
 

@@ -119,7 +119,7 @@ def test_the_audit_log_is_filtered_alike_as_a_page_and_as_a_file(acme, owner, mo
     acme.save("Elsewhere.", project="blog")
 
     filters = {"action": "observation", "project": "shop", "since": f"{timezone.now() - timedelta(days=1):%F}"}
-    assert owner.get("/audit", **filters).text.count("observation.created") == 5
+    assert owner.get("/audit", **filters).text.count(">observation.created<") == 5
     file = owner.get("/audit/events.csv", **filters)
     rows = list(csv.DictReader(io.StringIO(file.content.decode("utf-8-sig"))))
     assert len({row["id"] for row in rows}) == len(rows) == 5

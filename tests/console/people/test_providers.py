@@ -14,6 +14,9 @@ def admit_domain(tenant, role="viewer"):
     return domain
 
 
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")  # the mock provider's own
+
+
 def test_a_provider_signs_in_the_owner_of_the_address_and_knows_them_again(acme, okta):
     person = Person(acme.url)
     assert "Continue with Okta" in person.get("/accounts/login/").text
