@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -14,6 +13,7 @@ from django.db.models.lookups import In
 from accounts.actor import Actor
 from accounts.errors import Conflict, Invalid
 from accounts.models import Project
+from accounts.normal_forms import normal_form
 from accounts.projects.creating import project_for_write
 from memory import limits, relations
 from memory.documents import find_observations
@@ -47,7 +47,7 @@ WIKILINK = re.compile(r"\[\[([^\[\]|#\n]{1,300}+)(?:[|#][^\[\]\n]{0,300}+)?\]\]"
 
 
 def hashed_id(prefix: str, title: str) -> str:
-    words = re.sub(r"[^\w\s]", "", unicodedata.normalize("NFKC", title.lower())).split()
+    words = re.sub(r"[^\w\s]", "", normal_form("NFKC", title.lower())).split()
     return f"{prefix}_{hashlib.sha256(' '.join(words).encode()).hexdigest()[:8]}"
 
 

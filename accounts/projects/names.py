@@ -2,8 +2,9 @@
 
 import difflib
 import re
-import unicodedata
 from collections.abc import Iterable
+
+from accounts.normal_forms import normal_form
 
 MAX_NAME_LENGTH = 200
 MAX_SUGGESTIONS = 6
@@ -14,7 +15,7 @@ _SCP_REMOTE = re.compile(r"(?:[^@/:\s]+@|(?=[^/:\s.]+\.))(?P<host>[^/:@\s]+):(?!
 
 def normalize_name(name: str) -> str:
     # A folder's name comes from macOS with its accents apart from their letters.
-    return re.sub(r"([-_])\1+", r"\1", unicodedata.normalize("NFC", name.strip().lower()))
+    return re.sub(r"([-_])\1+", r"\1", normal_form("NFC", name.strip().lower()))
 
 
 def normalize_remote(text: str) -> str | None:

@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -15,6 +14,7 @@ from accounts import audit
 from accounts.actor import Actor
 from accounts.errors import Invalid
 from accounts.models import AuditEvent
+from accounts.normal_forms import normal_form
 from console.access import MemberRequest, page
 from console.navigation import url_of
 from memory.text.cleaning import cut
@@ -63,7 +63,7 @@ def as_text_cell(value: object) -> str:
 
 
 def _starts_formula(text: str) -> bool:
-    visible = "".join(letter for letter in unicodedata.normalize("NFKC", text) if letter.isprintable())
+    visible = "".join(letter for letter in normal_form("NFKC", text) if letter.isprintable())
     return visible.lstrip(' "').startswith(("=", "+", "-", "@"))
 
 

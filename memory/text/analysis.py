@@ -8,7 +8,7 @@ from itertools import chain, pairwise
 
 import Stemmer
 
-from memory.text.cleaning import normal_form
+from accounts.normal_forms import normal_form
 from memory.text.stop_words import STOP_WORDS
 
 # Raise this whenever a text would give other terms than before: workers then reindex every memory.

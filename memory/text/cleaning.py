@@ -1,15 +1,11 @@
 """Making any text storable: Postgres refuses NUL and lone surrogates, in text and in jsonb."""
 
 import re
-import unicodedata
 from collections.abc import Callable
-from itertools import pairwise
-from typing import Any, Literal
+from typing import Any
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _NUL_BETWEEN_WORDS = re.compile(r"(?<=[^\s\x00])\x00++(?=\S)")
-# To `re`, marks are like punctuation, except for the two of half-width katakana. The limit is that of UAX #15.
-_THIRTY_MARKS = re.compile(r"[\W\uff9e\uff9f]{30}")
 
 
 def clean_text(text: str) -> str:
@@ -18,14 +14,6 @@ def clean_text(text: str) -> str:
     # A space keeps the words on either side findable.
     text = _NUL_BETWEEN_WORDS.sub(" ", text).replace("\x00", "")
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
-def normal_form(form: Literal["NFC", "NFKC", "NFKD"], text: str) -> str:
-    """Python sorts a run of combining marks in quadratic time, so a run longer than any language's is cut up."""
-    if text.isascii():
-        return text
-    cuts = [0, *(run.end() for run in _THIRTY_MARKS.finditer(text)), len(text)]
-    return "".join(unicodedata.normalize(form, text[start:end]) for start, end in pairwise(cuts))
 
 
 def map_strings(value: Any, change: Callable[[str], str]) -> Any:

@@ -1,12 +1,12 @@
 """What every format is read into. The same shapes wait in Postgres and make up our own export."""
 
 import hashlib
-import unicodedata
 from datetime import datetime
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter, ValidationError
 
+from accounts.normal_forms import normal_form
 from memory import limits
 from memory.text.cleaning import clean_text
 from operations.importing.files.source import quoted
@@ -21,7 +21,7 @@ def _as_text(value: object) -> object:
 
 
 def _as_keyword(value: object) -> str:
-    return unicodedata.normalize("NFKC", str(value)[:100]).lower().strip(" \t\n.") or "project"
+    return normal_form("NFKC", str(value)[:100]).lower().strip(" \t\n.") or "project"
 
 
 def _as_time(value: object) -> datetime | None:

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from accounts.normal_forms import normal_form
 from memory.text.analysis import terms
-from memory.text.cleaning import normal_form
 
 WORDS = st.sampled_from(["e\u0301", "か\u3099", "ｶﾞ", "ﬃ", "ệ", "a\u0301\u0316", "한", " " * 29, "-" * 45])
 
