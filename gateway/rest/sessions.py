@@ -15,6 +15,7 @@ from memory.sessions.log import log_entry
 from operations.inputs import sessions as inputs
 from operations.inputs.paging import take_page
 from recall.sessions import contents
+from recall.sessions.touched_files import touched_files_of
 
 # The entries that come with a session. Older ones are a page away.
 NEWEST_ENTRIES = 1_000
@@ -120,7 +121,7 @@ class OneSession(Endpoint):
             "total_cost": total_cost,
             "entries": _entries_json(actor, session, entries),
             "note_ids": contents.note_ids_of(actor, session),
-            "files": contents.touched_files(session),
+            "files": touched_files_of([session])[session.pk],
             "related": related_json(actor, session),
             "warnings": [more] if count > NEWEST_ENTRIES else [],
         }

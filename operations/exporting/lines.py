@@ -11,12 +11,13 @@ from accounts.actor import Actor
 from accounts.agents import list_agents
 from accounts.models import Project
 from accounts.projects.lookup import visible_projects
-from memory.models import Entry, EntryReference, Observation
+from memory.models import Entry, EntryReference, Observation, Session
 from memory.models.authorship import AuthoredRow
 from operations.exporting.pages import Export, in_pieces
 from operations.importing import records
 from operations.importing.formats.cairn import FORMAT, VERSION
 from recall.profiles import list_profiles
+from recall.sessions.touched_files import touched_files_of
 
 CONTENT_TYPE = "application/x-ndjson"
 LEFT_OUT = "Other members' personal observations and prompts are left out: each member exports their own."
@@ -30,7 +31,7 @@ def _columns(shape: type[records.Row], *presented: str) -> list[str]:
 
 
 _PROJECT = _columns(records.ProjectRecord, "aliases", "remotes")
-_SESSION = _columns(records.SessionRecord, "has_log")
+_SESSION = _columns(records.SessionRecord, "files", "has_log")
 _OBSERVATION = _columns(records.ObservationRecord, "session", "history", "may_update", "has_unlimited_labels")
 _REVISION = _columns(records.RevisionRecord)
 _ENTRY = _columns(records.EntryRecord, "session", "references")
@@ -65,9 +66,8 @@ def _lines(export: Export) -> Iterator[Line]:
     yield from map(_project, visible_projects(actor).filter(pk__in=export.project_ids).prefetch_related("aliases"))
     if export.is_whole and not actor.is_limited:
         yield from _agents(actor)
-    for session in chain.from_iterable(export.sessions()):
-        head = {"kind": "session", "id": session.log_id, "project": actor.projects[session.project_id]}
-        yield head | _values(session, _SESSION)
+    for sessions in export.sessions():
+        yield from _sessions(export, sessions)
     for observations in export.observations():
         yield from _observations(export, observations)
     for entries in chain(export.shared_entries(), export.personal_entries()):
@@ -93,6 +93,13 @@ def _agents(actor: Actor) -> Iterator[Line]:
     for agent in agents:
         profile = {name: getattr(shown[agent.name], name) for name in agent.profile if agent.name in shown}
         yield {"kind": "agent", "name": agent.name, "profile": profile}
+
+
+def _sessions(export: Export, page: list[Session]) -> Iterator[Line]:
+    files = touched_files_of(page)
+    for row in page:
+        head = {"kind": "session", "id": row.log_id, "project": export.actor.projects[row.project_id]}
+        yield head | _values(row, _SESSION) | {"files": files[row.pk]}
 
 
 def _observations(export: Export, page: list[Observation]) -> Iterator[Line]:

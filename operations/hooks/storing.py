@@ -1,7 +1,6 @@
 """What a hook event leaves behind. An event may arrive late and more than once, and has its effect once."""
 
 from datetime import datetime
-from hashlib import blake2b
 
 from django.db import transaction
 from django.utils import timezone
@@ -9,14 +8,13 @@ from django.utils import timezone
 from accounts.actor import Actor
 from accounts.errors import Invalid
 from accounts.models import Project
-from memory import limits, quotas
-from memory.intake import Intake, normalize_file
+from memory.intake import Intake
 from memory.models import Entry, Session
 from memory.sessions.finding import matching
 from memory.sessions.lifecycle import close_session, start_session
 from memory.sessions.log import save_prompt
 from operations.hooks.event import HookEvent, Kind
-from recall.models.hooks import TouchedFile
+from recall.sessions.touched_files import add_touched_files, checked_paths
 
 ENTRY_TYPES = {Kind.PROMPT.value: Entry.PROMPT, Kind.COMPACTION.value: Entry.COMPACTION}
 
@@ -42,7 +40,9 @@ def store_event(actor: Actor, event: HookEvent, project: Project | None) -> tupl
         ).warnings
     Session.objects.filter(pk=session.pk, last_active_at__lt=at).update(last_active_at=at)
     if event.files:
-        _store_touched_files(actor, session, event, at)
+        if session.is_manual:
+            raise Invalid.field("session", "A manual-save session is shared by everybody. Give the agent's own id.")
+        add_touched_files(actor, {session: checked_paths(Intake(), event.files)}, at)
     return session.project_id, warnings
 
 
@@ -67,16 +67,3 @@ def _session_of(actor: Actor, event: HookEvent, project: Project | None, at: dat
         with_entry=False,
     )
     return started.session, started.warnings
-
-
-def _store_touched_files(actor: Actor, session: Session, event: HookEvent, at: datetime) -> None:
-    if session.is_manual:
-        raise Invalid.field("session", "A manual-save session is shared by everybody. Give the agent's own id.")
-    paths = Intake().labels("files", map(normalize_file, event.files), limits.FILES, limits.PATH)
-    by_digest = {blake2b(path.encode(), digest_size=16).hexdigest(): path for path in paths}
-    stored = session.touched_files.filter(digest__in=by_digest).values_list("digest", flat=True)
-    if new := sorted(by_digest.keys() - set(stored)):
-        quotas.charge(actor, size=sum(len(by_digest[digest].encode()) for digest in new))
-        common = {"organization_id": actor.organization_id, "session": session, "touched_at": at}
-        rows = [TouchedFile(path=by_digest[digest], digest=digest, **common) for digest in new]
-        TouchedFile.objects.bulk_create(rows, ignore_conflicts=True)

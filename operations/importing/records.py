@@ -85,6 +85,7 @@ class SessionRecord(AuthoredRecord):
     topic: Text = ""
     summary: Text = ""
     directory: Text = ""
+    files: list[Text] = Field(default_factory=list)
     started_at: Time = None
     last_active_at: Time = None
     ended_at: Time = None

@@ -10,9 +10,6 @@ from memory.documents import note_id_in
 from memory.models import Entry, EntryReference, Observation, Session
 from memory.text.summaries import SUMMARY_TYPE, goal_of
 from memory.visibility import visible_entries, visible_observations
-from recall.models.hooks import TouchedFile
-
-MAX_FILES = 1_000
 
 
 def entries_of(actor: Actor, session: Session) -> QuerySet[Entry]:
@@ -27,12 +24,6 @@ def notes_of(actor: Actor, session: Session) -> QuerySet[Observation]:
 
 def note_ids_of(actor: Actor, session: Session) -> list[str]:
     return [note_id_in(session.project_id, row) for row in notes_of(actor, session).only("item_id", "project_id")]
-
-
-def touched_files(session: Session) -> list[str]:
-    """The first files that its agent read or changed, as its hook reported them."""
-    touched = TouchedFile.objects.filter(session=session).order_by("touched_at", "id")
-    return list(touched.values_list("path", flat=True)[:MAX_FILES])
 
 
 def summary_of(actor: Actor, session: Session) -> str:

@@ -34,6 +34,7 @@ def full(acme):
     ok(acme.delete(f"/observations/{acme.save('Gone.')['id']}"))
     acme.save("Mine.", scope="personal", expires_at=(timezone.now() + timedelta(days=9)).isoformat())
     ok(acme.patch("/projects/shop", {"aliases": ["store"], "remotes": ["git@git.example.test:a/shop.git"]}))
+    ok(acme.post("/hooks", {"event": "file_touch", "project": "shop", "session": "tuning", "files": ["b.py", "a.py"]}))
     return acme
 
 
@@ -43,6 +44,7 @@ def test_export_then_import_into_an_empty_organisation_gives_back_the_same(full,
     assert (job["format"], counts(job, "skipped")) == ("cairn", {})
     assert memory_of(globex) == memory_of(full)
     assert len(exported(globex, "observation")) == 18
+    assert ok(globex.get("/sessions/tuning", project="shop"))["files"] == ["b.py", "a.py"]
 
 
 def test_an_export_of_the_first_release_still_opens(acme):

@@ -97,7 +97,6 @@ def _rows(source: Source) -> Iterator[tuple[str, str, Any]]:
 
 class _Merged:
     def __init__(self, reading: Reading) -> None:
-        self._default_project = reading.project or _NO_PROJECT
         self._sessions = reading.scratch.shelf()
         self._observations = reading.scratch.shelf()
         self._prompts = reading.scratch.shelf()
@@ -216,7 +215,7 @@ class _Merged:
             self._note_activity(held)
         for session in self._sessions.values():
             if session.last_active_at or not self._removed.get(("session", session.external_id)):
-                session.project = session.project or self._default_project
+                session.project = session.project or _NO_PROJECT
                 yield session
         for observation in self._distinct(self._observations.values()):
             if deletion := self._deletions.get(observation.sync_id):
@@ -253,10 +252,10 @@ class _Merged:
     def _placed(self, record: Held) -> Held:
         """The row's own project wins over its session's."""
         if record.session is None:
-            record.project = record.project or self._default_project
+            record.project = record.project or _NO_PROJECT
             return record
         session = self._sessions.get(record.session.external_id)
-        session.project = session.project or self._default_project
+        session.project = session.project or _NO_PROJECT
         record.project, record.session = record.project or session.project, session.ref
         return record
 

@@ -20,6 +20,7 @@ from memory.sessions.on_demand import IDLE_AFTER, mark_changed, sessions_for_wri
 from memory.visibility import visible_sessions
 from operations.importing.records import MAX_NUMBER, SessionRecord, SessionRef
 from operations.importing.writing.target import ERASED, Target
+from recall.sessions.touched_files import add_touched_files, checked_paths
 
 
 class _Known:
@@ -83,9 +84,10 @@ def write_sessions(target: Target, records: list[SessionRecord]) -> None:
     new: list[Session] = []
     filled: list[Session] = []
     unlogged: list[Session] = []
+    touched: list[list[str]] = []
     for record in records:
         with target.taking("sessions", record) as intake:
-            session = _take_in(target, record, intake)
+            session, files = _take_in(target, record, intake), checked_paths(intake, record.files)
             stored = known.find(record.ref, session.topic)
             is_news = not record.has_log and session.summary and not (stored and stored.summary)
             if stored:
@@ -98,6 +100,7 @@ def write_sessions(target: Target, records: list[SessionRecord]) -> None:
                 _give_number(target, record, session, known)
                 known.add(session)
                 new.append(session)
+                touched.append(files)
             unlogged += [stored or session] if is_news and not session.is_manual else []
     if not new and not filled:
         return
@@ -105,6 +108,7 @@ def write_sessions(target: Target, records: list[SessionRecord]) -> None:
     insert_rows(new)
     update_rows(list(dict.fromkeys(filled)))
     _log_summaries(target, unlogged)
+    add_touched_files(target.actor, dict(zip(new, touched, strict=True)))
     target.report.count("added", "sessions", len(new))
     for project_id in {session.project_id for session in (*new, *filled)}:
         target.projects[project_id].save(update_fields=["last_session_number"])

@@ -63,7 +63,7 @@ def by_sync_id(caller):
 
 
 def test_an_export_arrives_as_engram_had_it(acme):
-    job = run_import(acme, "engram-export.json", EXPORT)
+    job = run_import(acme, "engram-export.json", EXPORT, project="where-the-command-ran")
 
     assert job["format"] == "engram"
     assert counts(job, "added") == {"projects": 4, "sessions": 6, "observations": 12}
