@@ -95,8 +95,9 @@ class Intake:
             return {self._scrub_json(str(key)): self._scrub_json(item, str(key)) for key, item in value.items()}
         if isinstance(value, list | tuple):
             return [self._scrub_json(item, name) for item in value]
-        if isinstance(value, int) and not -(2**63) <= value < 2**63:
-            return str(value)  # the JSON encoder stops at 64 bits; as text, every digit survives
+        # The JSON encoder stops at 64 bits, and Postgres gives 1e30 back as an integer. As text, every digit survives.
+        if isinstance(value, int | float) and not -(2**63) < value < 2**63:
+            return str(value)
         if not isinstance(value, str):
             return value
         if is_secret_field(name, value):

@@ -12,6 +12,7 @@ from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
 from accounts.background import finish_background_jobs
+from config.running.web import OPTIONS
 from tests.doors import McpDoor, RestDoor
 from tests.tenants import Tenant
 
@@ -35,7 +36,8 @@ def server(database):
     from config.asgi import application
 
     port = urlsplit(django_settings.PUBLIC_URL).port
-    running = uvicorn.Server(uvicorn.Config(application, port=port, log_config=None, timeout_keep_alive=600))
+    options = {name: OPTIONS[name] for name in ("http", "log_config", "timeout_keep_alive")}
+    running = uvicorn.Server(uvicorn.Config(application, port=port, **options))
     thread = threading.Thread(target=running.run, daemon=True)
     thread.start()
     while not running.started:

@@ -17,7 +17,7 @@ APP = "config.running.web:application"
 OPTIONS: dict[str, Any] = {
     "factory": True,
     "loop": "uvloop",
-    "http": "httptools",
+    "http": "config.running.protocol:BoundedHttp",
     "ws": "none",
     "lifespan": "on",
     # Longer than the idle time of proxies and agents, so that it is never this end that closes as they send.

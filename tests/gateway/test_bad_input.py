@@ -1,4 +1,7 @@
+import http.client
 import json
+import socket
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -124,6 +127,30 @@ def test_a_wrong_value_is_refused_by_name_and_stores_nothing(door, acme, fields)
 def test_a_bad_body_is_refused_with_its_cause(acme, path, body, status, cause, is_chunked):
     response = acme.request("POST", path, headers=ACCEPT, content=iter([body[:5], body[5:]]) if is_chunked else body)
     assert (response.status_code, cause in response.text) == (status, True)
+
+
+def test_a_huge_number_in_metadata_leaves_the_memory_usable(acme, door):
+    saved = door.save("The sun weighs a lot.", metadata={"kg": [1.989e30, 0.5]})
+    door.update(saved["id"], title="Sun")
+    assert acme.listed()[0]["metadata"] == {"kg": ["1.989e+30", 0.5]}
+    assert "1.989e+30" in acme.get("/export").text
+
+
+@pytest.mark.parametrize(
+    ("head", "cause"),
+    [
+        (b"GET /api/v1/me?a=" + b"a" * 70_000 + b" HTTP/1.1\r\n\r\n", "65,535 bytes"),
+        (b"GET /api/v1/me HTTP/1.1\r\nEndless: ".ljust(2**20 + 1, b"a"), "1 MB"),
+        (b"GET /api/v1/projects/my shop HTTP/1.1\r\n\r\n", "%-encoded"),
+    ],
+    ids=["long URL", "endless header", "space"],
+)
+def test_a_request_that_cannot_be_read_is_refused_with_its_cause(server, head, cause):
+    with socket.create_connection(("127.0.0.1", urlsplit(server).port), timeout=30) as connection:
+        connection.sendall(head)
+        reply = http.client.HTTPResponse(connection)
+        reply.begin()
+        assert (reply.status, cause in json.load(reply)["error"]) == (400, True)
 
 
 def test_a_chunked_body_a_byte_order_mark_and_curls_content_type_all_work(acme):
