@@ -105,6 +105,7 @@ SPECTACULAR_SETTINGS = {
     "VERSION": "1",
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "PREPROCESSING_HOOKS": ["gateway.rest.schema.only_our_own_api"],
+    "DISABLE_DOCSTRING_DESCRIPTIONS": True,  # an input's docstring is for readers of the code
     "SERVE_INCLUDE_SCHEMA": False,
     "SERVE_AUTHENTICATION": [],
     "SWAGGER_UI_DIST": "SIDECAR",

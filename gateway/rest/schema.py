@@ -5,9 +5,11 @@ from collections.abc import Callable
 from typing import Any, Literal, TypedDict, TypeVar, get_type_hints
 
 from django.http.response import HttpResponseBase
+from drf_spectacular.extensions import OpenApiSerializerFieldExtension
 from drf_spectacular.plumbing import resolve_type_hint
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
+from rest_framework.fields import FileField
 
 from gateway.rest import replays
 from operations.idempotency import MAX_KEY_LENGTH
@@ -34,6 +36,7 @@ def describe(view: View, handler: Callable[..., Any], input_class: type[Input], 
     returns = get_type_hints(handler).get("return")
     is_raw = isinstance(returns, type) and issubclass(returns, HttpResponseBase)
     reply = OpenApiTypes.BINARY if is_raw else None if returns is type(None) else _schema_of(returns)
+    media_type = getattr(returns, "media_type", "application/json")
     summary, _, description = (inspect.getdoc(handler) or "").partition("\n\n")
     arguments = None if input_class is NoInput else input_class
     in_query = handler.__name__ in ("get", "delete")
@@ -41,16 +44,26 @@ def describe(view: View, handler: Callable[..., Any], input_class: type[Input], 
     if handler.__name__ != "get":
         parameters.append(_IDEMPOTENCY_KEY)
     error = OpenApiResponse(_schema_of(ErrorJson), "A refusal, with a sentence that says how to fix it.")
+    # A route that may create something answers 200 when it was already there.
+    successes = {status, 200 if status == 201 else status}
     return extend_schema(
         operation_id=f"{handler.__name__}{handler.__qualname__.split('.')[0]}",
         summary=summary,
         description=description or summary,
         parameters=parameters,
         request=None if in_query else arguments,
-        # A route that may create something answers 200 when it was already there.
-        responses={code: OpenApiResponse(reply, "Done.") for code in {status, 200 if status == 201 else status}}
+        responses={(code, media_type): OpenApiResponse(reply, "Done.") for code in successes}
         | {"4XX": error, "503": error},
     )(view)
+
+
+class Upload(OpenApiSerializerFieldExtension):  # type: ignore[no-untyped-call]
+    """Otherwise a file is described as DRF would return it: as its address."""
+
+    target_class = FileField
+
+    def map_serializer_field(self, auto_schema: Any, direction: Any) -> dict[str, str]:
+        return {"type": "string", "format": "binary"}
 
 
 def only_our_own_api(endpoints: list[Any], **_: Any) -> list[Any]:

@@ -68,13 +68,17 @@ class ImportPage(TypedDict):
     next: str | None
 
 
+class JsonLines(StreamingHttpResponse):
+    media_type = CONTENT_TYPE
+
+
 class Export(Endpoint):
     @operation(ExportInput)
-    def get(self, actor: Actor, data: Data) -> StreamingHttpResponse:
+    def get(self, actor: Actor, data: Data) -> JsonLines:
         """Download what you may read as JSON Lines. Other members' personal rows are left out."""
         name, pieces = export_memory(actor, **data)
         headers = {"Content-Disposition": content_disposition_header(True, name)}
-        return StreamingHttpResponse(pieces, content_type=CONTENT_TYPE, headers=headers)
+        return JsonLines(pieces, content_type=CONTENT_TYPE, headers=headers)
 
 
 class Imports(Endpoint):
