@@ -57,6 +57,14 @@ def runs_tests(options):
     return not (options.help or options.version or getattr(options, "numprocesses", None))
 
 
+@pytest.fixture
+def public_folder():
+    """Unlike tmp_path, one that other users can enter."""
+    with tempfile.TemporaryDirectory(prefix="cairn-test-", dir="/tmp") as folder:
+        Path(folder).chmod(0o755)
+        yield Path(folder)
+
+
 def pytest_configure(config):
     for marker, program in SYSTEM_PROGRAMS.items():
         config.addinivalue_line("markers", f"{marker}: needs {program} on PATH")

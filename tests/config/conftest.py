@@ -1,19 +1,9 @@
 import os
 import secrets
-import tempfile
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import psycopg
 import pytest
-
-
-@pytest.fixture
-def public_folder():
-    """Unlike tmp_path, one that other users can enter."""
-    with tempfile.TemporaryDirectory(prefix="cairn-test-", dir="/tmp") as folder:
-        Path(folder).chmod(0o755)
-        yield Path(folder)
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ import redis
 
 from benchmarks import soak
 from config.local import programs
-from config.local.processes import Child
+from config.local.processes import Child, kill_family
 from tests.installation import CONFIG, Installation, eventually, is_ready
 
 ROWS = 3000
@@ -43,6 +43,20 @@ def test_saves_and_searches_go_on_while_redis_is_frozen(cairn, api):
         saved = api.save("The otter service owns refunds.").raise_for_status().json()
         assert api.found("otter") == [saved["id"]]
         api.get("/context", params={"project": "shop"}).raise_for_status()
+    eventually(api.has_caught_up)
+
+
+def test_saves_and_searches_go_on_while_redis_refuses(cairn, api):
+    supervisor = cairn.processes()[0]
+    supervisor.suspend()  # or it would start another at once
+    try:
+        kill_family(cairn.folder.process_ids()["valkey"])
+        saved = api.save("The ferret service owns invoices.").raise_for_status().json()
+        assert api.found("ferret") == [saved["id"]]
+        assert api.get(f"{cairn.url}/readyz").json()["services"]["redis"] == "down"
+    finally:
+        supervisor.resume()
+    eventually(lambda: api.get(f"{cairn.url}/readyz").json()["status"] == "ok")
     eventually(api.has_caught_up)
 
 

@@ -11,12 +11,14 @@ import httpx2
 import psutil
 import psycopg
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
 from config.local import places, programs
 from config.local.postgres import Postgres
 from config.local.processes import Child, free_port, kill_family
 from config.local.valkey import Valkey
 from tests.installation import CONFIG, Api, bootstrap, environment, eventually, is_ready, run_config
+from tests.migrated import copy_migrated_cluster
 
 PASSWORD = secrets.token_hex(16)
 AS_THE_PROXY = {"Host": "cairn.example", "X-Forwarded-Proto": "https"}
@@ -34,7 +36,9 @@ def start():
         yield started
 
 
-def postgres_in(folder):
+def postgres_in(folder, *, migrated=False):
+    if migrated:
+        copy_migrated_cluster(folder)
     server = Postgres(programs.servers(), folder, port=free_port(), password=PASSWORD)
     server.prepare()
     return server
@@ -50,6 +54,7 @@ def deploy(start, folder, database_url):
         CAIRN_SECRET_KEY=secrets.token_hex(32),
         CAIRN_PUBLIC_URL="https://cairn.example",
         CAIRN_DATA_DIR=folder,
+        CAIRN_METRICS_TOKEN=PASSWORD,
     )
     with ThreadPoolExecutor(2) as threads:
         at_once = list(threads.map(lambda _: run_config("migrate", env=env), range(2)))
@@ -74,8 +79,14 @@ def save_and_find_in_parallel(api, word):
         return set(threads.map(one, range(40)))
 
 
+def searches_counted(url):
+    scraped = httpx2.get(f"{url}/metrics", headers={"Authorization": f"Bearer {PASSWORD}"}, trust_env=False)
+    samples = [sample for family in text_string_to_metric_families(scraped.text) for sample in family.samples]
+    return sum(sample.value for sample in samples if sample.name == "cairn_searches_total")
+
+
 def test_the_roles_carry_on_after_a_standby_is_promoted(start, tmp_path):
-    primary = start(postgres_in(tmp_path / "primary"))
+    primary = start(postgres_in(tmp_path / "primary", migrated=True))
     copy = [programs.servers() / "pg_basebackup", "--write-recovery-conf", "--checkpoint=fast", "--no-sync"]
     subprocess.run([*copy, f"--dbname={primary.url}", f"--pgdata={tmp_path / 'standby'}"], check=True)
     standby = start(postgres_in(tmp_path / "standby"))
@@ -92,6 +103,10 @@ def test_the_roles_carry_on_after_a_standby_is_promoted(start, tmp_path):
     plain = httpx2.get(f"{url}/", headers={"Host": "cairn.example"}, trust_env=False)
     assert (plain.status_code, plain.headers["Location"]) == (301, "https://cairn.example/")
     assert "max-age" in api.get("/status").headers["Strict-Transport-Security"]
+
+    # Each scrape is a new connection, and so may reach either web process.
+    assert {searches_counted(url) for _ in range(8)} == {len(before)}
+    assert '"route": "/api/v1/search"' in (tmp_path / "roles.log").read_text()
 
     kill_family(primary.process.pid)
     assert api.save("Nobody can write now.").status_code == 503
@@ -130,13 +145,23 @@ def test_the_roles_work_through_pgbouncer_in_transaction_mode(start, tmp_path):
     postgres = start(postgres_in(tmp_path / "postgres"))
     (tmp_path / "pooler").mkdir()
     pooler = start(PgBouncer(tmp_path / "pooler", postgres))
-    api, _, _ = deploy(start, tmp_path, f"postgres://cairn:{PASSWORD}@127.0.0.1:{pooler.port}/cairn")
+    api, url, env = deploy(start, tmp_path, f"postgres://cairn:{PASSWORD}@127.0.0.1:{pooler.port}/cairn")
 
     saved = save_and_find_in_parallel(api, "pooled")
 
     assert {row["id"] for row in api.observations()} == saved
     assert api.get("/export").raise_for_status().text.count("is worth keeping") >= len(saved)
     eventually(api.has_caught_up)
+
+    # On the same few connections, straight after the other organisation.
+    globex = Api(url, bootstrap("globex", env=env), headers=AS_THE_PROXY)
+    with ThreadPoolExecutor(8) as threads:
+        repeats = list(threads.map(lambda _: globex.save("One fact.", {"Idempotency-Key": "one"}), range(8)))
+    (stored,) = globex.observations()
+    assert {(reply.json()["id"], reply.json()["outcome"]) for reply in repeats} == {(stored["id"], "created")}
+    assert globex.get("/status").json()["observations"] == 1
+    assert globex.found("worth keeping") == []
+
     to_postgres = [
         each for each in psutil.Process(postgres.process.pid).children() if "127.0.0.1(" in each.cmdline()[0]
     ]
