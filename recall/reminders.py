@@ -8,8 +8,10 @@ from django.db.models import Q
 from accounts.actor import Actor
 from memory.code_changes import FROM_GIT
 from memory.listing import Filters
+from memory.models import Observation
 from memory.text.cleaning import cut
 from recall.briefing.layout import DATA_NOTE, Told, shortened, size_of
+from recall.prompts import read_prompt
 from recall.quoting import one_line, quote_observation
 from recall.search.request import BALANCED, FAST, SearchRequest
 from recall.search.results import Hit
@@ -22,49 +24,45 @@ NEAR_THE_BEST = 0.8
 FOLDERS_UP = 8
 TEXT_LENGTH = 700
 BUDGET_BYTES = 4_000
-# The start of a long prompt says what is wanted; the rest is usually pasted logs or code.
-QUERY_LENGTH = 2_000
-ACKNOWLEDGEMENTS = frozenset(
-    {
-        "continue",
-        "do it",
-        "done",
-        "go",
-        "go ahead",
-        "go on",
-        "next",
-        "ok",
-        "okay",
-        "proceed",
-        "thank you",
-        "thanks",
-        "yes",
-    }
-)
+# A commit to more files than this is a sweep, and says little about any one of them.
+FOCUSED_COMMIT_FILES = 10
 
 
 class _WrittenByTheTeam(Filters):
-    """A file that changes often has more commits than any search returns, and they would hide what people noted."""
+    """A busy file or subject has more commits than any search returns, and they would hide what people noted."""
 
     def as_q(self, actor: Actor) -> Q:
         return super().as_q(actor) & (~Q(tool_name=FROM_GIT) | Q(pinned_at__isnull=False))
 
 
-def for_prompt(actor: Actor, project_id: int, prompt: str, seen: Collection[int]) -> Told:
-    if not prompt or prompt.lower().rstrip(".! ") in ACKNOWLEDGEMENTS:
-        return Told("", [])
-    # What was seen takes part in the ranking: without it, the best of the rest would pass for a strong match.
-    # A fixed mode never escalates to a deep search, which would keep the prompt for a worker.
-    request = SearchRequest(
-        project=actor.projects[project_id],
-        query=prompt[:QUERY_LENGTH],
-        limit=CONSIDERED,
-        strong_only=True,
-        retrieval_mode=BALANCED,
-    )
-    found = search(actor, request).hits
-    hits = [hit for hit in found if hit.score >= found[0].score * NEAR_THE_BEST and hit.observation.pk not in seen]
-    return _tell("The team's memory in Cairn holds this, which may bear on the prompt.", hits)
+def for_prompt(actor: Actor, project_id: int, text: str, seen: Collection[int]) -> Told:
+    """What the team wrote; failing that, and only for a specific prompt, commits."""
+    prompt = read_prompt(text)
+
+    def best(filters: Filters, mode: str) -> tuple[list[Hit], bool]:
+        # What was seen takes part in the ranking: without it, the best of the rest would pass for a strong match.
+        # A fixed mode never escalates to a deep search, which would keep the prompt for a worker.
+        request = SearchRequest(
+            project=actor.projects[project_id],
+            query=prompt.query,
+            filters=filters,
+            limit=CONSIDERED,
+            strong_only=True,
+            retrieval_mode=mode,
+        )
+        found = search(actor, request).hits if prompt.query else []
+        return [hit for hit in found if hit.score >= found[0].score * NEAR_THE_BEST], len(found) == CONSIDERED
+
+    def on_the_subject(hits: list[Hit]) -> list[Hit]:
+        return [hit for hit in hits if prompt.shares_its_subject_with(f"{hit.observation.title} {hit.snippet()}")]
+
+    hits, is_crowded = best(_WrittenByTheTeam(), BALANCED)
+    if is_crowded:
+        hits = on_the_subject(hits)
+    if not hits and prompt.is_specific:
+        hits = on_the_subject(best(Filters(), FAST)[0])
+    unseen = [hit for hit in hits if hit.observation.pk not in seen]
+    return _tell("The team's memory in Cairn holds this, which may bear on the prompt.", unseen)
 
 
 def for_files(actor: Actor, project_id: int, files: Sequence[str], seen: Collection[int]) -> Told:
@@ -87,8 +85,12 @@ def for_files(actor: Actor, project_id: int, files: Sequence[str], seen: Collect
     hits = about([*files, *sorted(folders)], _WrittenByTheTeam())
     hits.sort(key=lambda hit: set(files).isdisjoint(hit.observation.files))
     if not hits:
-        hits = [hit for hit in about(files, Filters()) if "\n\n" in hit.observation.content][:1]
+        hits = [hit for hit in about(files, Filters()) if _explains_its_files(hit.observation)][:1]
     return _tell(f"The team's memory in Cairn holds this about {cut(one_line(', '.join(files)), 200)}.", hits)
+
+
+def _explains_its_files(commit: Observation) -> bool:
+    return "\n\n" in commit.content and len(commit.files) <= FOCUSED_COMMIT_FILES
 
 
 def _tell(opening: str, hits: list[Hit]) -> Told:

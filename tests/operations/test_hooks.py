@@ -194,6 +194,24 @@ def test_a_prompt_brings_strong_memories_once_or_nothing(acme):
     assert hook(acme, "prompt", "s2", text=question)["context"] == ""
 
 
+@pytest.mark.parametrize("written", [{"tool_name": "git"}, {}])
+def test_a_long_history_does_not_answer_everyday_prompts(acme, written):
+    areas = ["cart", "tax", "mail", "search", "login", "stock", "export", "report", "admin", "theme", "cache", "audit"]
+    history = [f"{said} {area}" for area in areas for said in ("Fix the failing test of", "Undo the cleanup of")]
+    *_, cookies = acme.save_all([{"content": each, **written} for each in (*history, "Keep cookies on a redirect")])
+
+    for everyday in ("fix the failing test", "No, undo that please", "/cleanup", "thanks, that works"):
+        assert hook(acme, "prompt", text=everyday)["context"] == ""
+    assert hook(acme, "prompt", text="/debug cookies are lost on a redirect")["delivered"] == [cookies]
+
+
+def test_what_the_team_wrote_answers_an_everyday_prompt_ahead_of_any_commit(acme):
+    acme.save_all([{"content": f"Run the tests on runner {n}", "tool_name": "git"} for n in range(15)] + FILLER)
+    how = acme.save("Run the tests with make test-fast, since the whole suite needs the VPN.")["id"]
+
+    assert hook(acme, "prompt", text="run the tests again")["delivered"] == [how]
+
+
 def test_a_touched_file_is_stored_and_brings_what_the_team_noted_about_it(acme):
     about_folder = acme.save("The cart is frozen until June.", files=["src/cart/"])["id"]
     about_file = acme.save("Rounding is half up.", files=[FILE])["id"]
