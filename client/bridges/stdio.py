@@ -62,7 +62,7 @@ class StdioBridge:
     def _add_local_knowledge(self, params: dict[str, Any]) -> None:
         arguments = mapping(params.get("arguments"))
         for name in PATH_LISTS:
-            paths = arguments.get(name)
+            paths = _as_list(arguments.get(name))
             if isinstance(paths, list) and all(isinstance(path, str) for path in paths):
                 arguments[name] = self._settings.stored_paths(paths)
         if params.get("name") == "mem_save" and not arguments.get("branch"):
@@ -72,6 +72,16 @@ class StdioBridge:
         with self._writing:
             self._output.write(json.dumps(message).encode() + b"\n")
             self._output.flush()
+
+
+def _as_list(value: Any) -> Any:
+    """Some clients send a list as a JSON string, or as `a, b`."""
+    if not isinstance(value, str):
+        return value
+    try:
+        return json.loads(value)
+    except (ValueError, RecursionError):
+        return [item.strip() for item in value.split(",") if item.strip()]
 
 
 def _error(request_id: Any, code: int, sentence: str) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The command tree and its global options."""
 
+import re
 import sys
 from collections.abc import Callable
 from typing import Annotated
@@ -12,13 +13,14 @@ from client.commands.invocation import options
 from client.commands.output import fail
 from client.errors import ClientError
 
-GLOBAL_FLAGS = ("--json", "--no-interact", "--quiet", "--verbose")
+GLOBAL_FLAGS = ("--json", "--no-interact", "--quiet", "-q", "--verbose", "-v")
 # Not `--url`: `create reference` has one, and the key must never be sent there.
 GLOBAL_VALUES = ("--server", "--project")
+TEXT_WITH_DASH = re.compile(r"-[^=\s]*\s")
 
 app = typer.Typer(
     name="cairn",
-    help="The shared memory of a team's coding agents. The long options below may also follow the command.",
+    help="The shared memory of a team's coding agents. The options below may also follow the command.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,  # its tracebacks can show local variables, the key among them
     context_settings={"help_option_names": ["--help", "-h"]},
@@ -94,6 +96,6 @@ def _global_options_first(arguments: list[str]) -> list[str]:
             first += [word, value]
         elif word in GLOBAL_FLAGS or ("=" in word and word.partition("=")[0] in GLOBAL_VALUES):
             first.append(word)
-        else:
-            rest.append(word)
+        else:  # the server trims the space that keeps such a text from being read as an option
+            rest.append(f" {word}" if TEXT_WITH_DASH.match(word) else word)
     return first + rest

@@ -106,6 +106,16 @@ def test_the_bridge_leads_nowhere_but_to_engrams_routes(bridge):
         assert bridge("GET", path)[0] == 400
 
 
+def test_the_stdio_bridge_makes_paths_relative_in_whatever_form_they_come(cairn, shop, acme):
+    paths = [str(shop / "a.py"), str(shop / "src" / "b.py")]
+    for number, files in enumerate((json.dumps(paths), ", ".join(paths))):
+        params = {"name": "mem_save", "arguments": {"content": f"Note {number}.", "files": files}}
+        call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+        cairn("mcp", stdin=json.dumps(call).encode())
+
+    assert [row["files"] for row in acme.listed()] == [["a.py", "src/b.py"]] * 2
+
+
 def test_the_hooks_writes_wait_out_an_outage_and_arrive_once(bridge, machine, acme, line):
     bridge("POST", "/sessions", {"id": "s", "project": "shop"})
     for line.state in (DOWN, LOSES_REPLIES):

@@ -42,6 +42,11 @@ def test_piped_text_is_saved_however_the_shell_encodes_it(cairn, encoding):
     assert cairn("--json", "save", stdin="Café\r\nopens.\r\n".encode(encoding)).data["content"] == "Café\nopens."
 
 
+def test_a_text_may_start_with_a_dash(cairn):
+    for text in ("- Deploys need the VPN.", "--force is never needed.", "-3.5% is the margin"):
+        assert cairn("get", cairn("save", text, "--title=A b", "-q").out, "--json").data["content"] == text
+
+
 def test_search_context_and_get_show_stored_text_as_plain_text(cairn, acme):
     saved = acme.save("Coupons [bold]expire[/bold] :smile: at \x1b]0;pwned\x07midnight.", title="[red]Coupons")
     acme.save("Coupons are not for the blog.", project="blog")
