@@ -143,7 +143,7 @@ def time_requests(installation, key, memories, rounds):
     chance, measured = random.Random(1), {}
     # The plainest client there is: its own time would count on both sides, and flatter the ratio.
     server = http.client.HTTPConnection("127.0.0.1", installation.port)
-    for number in range(-20, rounds):
+    for number in range(-10, rounds):
         requests = list(requests_of(memories, ids, chance).items())
         for kind, path in chance.sample(requests, len(requests)):
             started = time.perf_counter()

@@ -25,15 +25,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # its tracebacks can show local variables, the key among them
     context_settings={"help_option_names": ["--help", "-h"]},
 )
-PANELS: dict[str, list[Callable[..., None]]] = {
-    "Memories": [memories.save, memories.search, memories.context, memories.get, memories.update, memories.delete],
-    "Moving memories": [transfer.import_, transfer.export],
-    "Setting up": [account.login, account.logout, agents.connect, doctor.doctor],
-    "Run by agents": [agents.mcp],
-}
-for panel, commands in PANELS.items():
+
+
+def _add(panel: str, *commands: Callable[..., None]) -> None:
     for command in commands:
         app.command(command.__name__.rstrip("_"), rich_help_panel=panel)(command)
+
+
+_add("Memories", memories.save, memories.search, memories.context, memories.get, memories.update, memories.delete)
+_add("Moving memories", transfer.import_, transfer.export)
+_add("Setting up", account.login, account.logout, agents.connect, doctor.doctor)
+_add("Run by agents", agents.mcp)
 app.add_typer(agents.bridge, name="bridge", rich_help_panel="Run by agents")
 app.add_typer(ztlctl.session, name="session", rich_help_panel="Sessions and notes")
 app.add_typer(ztlctl.create, name="create", rich_help_panel="Sessions and notes")

@@ -6,8 +6,14 @@ from django.utils import timezone
 from accounts.tenancy import TenantRow, same_tenant
 from memory.models.authorship import AuthoredRow, ScopedRow
 
-# SQL for a text without regard to case. Lowering alone would keep apart the two Greek sigmas, and ß and SS.
-FOLDED = "replace(lower(upper(normalize(%s))), 'ß', 'ss')"
+
+def folded(text: str) -> str:
+    """SQL for a text without regard to case.
+
+    Lowering alone would keep apart the two Greek sigmas, and ß and SS. It is enough for ASCII, and a third of the cost.
+    """
+    thorough = f"replace(lower(upper(normalize({text}))), 'ß', 'ss')"
+    return f"(CASE WHEN octet_length({text}) = length({text}) THEN lower({text}) ELSE {thorough} END)"
 
 
 class Session(AuthoredRow):
@@ -90,7 +96,7 @@ class Entry(ScopedRow):
             # Every recall reads the whole pending list, so it is kept at the smallest size.
             GinIndex(
                 F("project"),
-                OpClass(Func("summary", template=FOLDED % "%(expressions)s"), "gin_trgm_ops"),
+                OpClass(Func("summary", template=folded("%(expressions)s")), "gin_trgm_ops"),
                 gin_pending_list_limit=64,
                 name="entry_trigrams",
             ),

@@ -9,7 +9,7 @@ from django.db import connection
 
 from accounts.actor import Actor
 from accounts.errors import Invalid
-from memory.models.sessions import FOLDED
+from memory.models.sessions import folded
 from memory.visibility import observation_rule, scope_rule, session_rule
 
 # Where a page ends: its last session's start and id.
@@ -69,7 +69,9 @@ def recall_temporal(
         ]
     )
     sessions = _started(actor, within, values, limit and limit + 1, after)
-    return _page(sessions, limit, after, f"SELECT count(*) FROM memory_session s WHERE {within}", values)
+    has_more = limit is not None and len(sessions) > limit
+    count = f"SELECT count(*) FROM memory_session s WHERE {within}"
+    return Page(sessions[:limit], _fetch(count, values)[0][0] if has_more or after else len(sessions), has_more)
 
 
 def recent_sessions(actor: Actor, project_ids: Sequence[int], limit: int = 5) -> list[Recalled]:
@@ -85,27 +87,27 @@ def recall_topic(
     literal = query.strip().replace("\\", r"\\").replace("%", r"\%").replace("_", r"\_")
     values = {"pattern": f"%{literal}%"}
     matching = f"""{scope_rule(actor).sql("e")} AND {_among("e", project_ids)}
-        AND {FOLDED % "e.summary"} LIKE {FOLDED % "%(pattern)s"}"""
-    within = _sessions_of(actor, project_ids)
+        AND {folded("e.summary")} LIKE {folded("%(pattern)s::text")}"""
+    # Matching is the costly part, so one pass gives both the total and the ids of the page's entries.
     rows = _fetch(
-        f"""SELECT {_columns(actor)}, s.summaries, s.times, s.types FROM (
-                SELECT s.*, m.summaries, m.times, m.types FROM (
-                    SELECT session_id, array_agg(summary) AS summaries, array_agg(created_at) AS times,
-                           array_agg(type) AS types
-                    FROM (SELECT * FROM memory_entry e WHERE {matching} ORDER BY session_id, created_at, id) e
-                    GROUP BY session_id) m
-                JOIN memory_session s ON s.id = m.session_id
-                WHERE {within} AND {_following(after)} {_NEWEST_FIRST} LIMIT %(limit)s) s
+        f"""SELECT {_columns(actor)}, s.total, m.summaries, m.times, m.types FROM (
+                SELECT * FROM (
+                    SELECT s.id, s.project_id, s.number, s.external_id, s.topic, s.started_at, s.ended_at,
+                           m.entry_ids, count(*) OVER () AS total
+                    FROM (SELECT session_id, array_agg(id) AS entry_ids FROM memory_entry e WHERE {matching}
+                          GROUP BY session_id) m
+                    JOIN memory_session s ON s.id = m.session_id WHERE {_sessions_of(actor, project_ids)}) s
+                WHERE {_following(after)} {_NEWEST_FIRST} LIMIT %(limit)s) s,
+            LATERAL (SELECT array_agg(summary) AS summaries, array_agg(created_at) AS times, array_agg(type) AS types
+                     FROM (SELECT * FROM memory_entry WHERE id = ANY(s.entry_ids) ORDER BY created_at, id) e) m
             {_NEWEST_FIRST}""",
         values | _paging(limit and limit + 1, after),
     )
     sessions = [
         Recalled._make((*session, len(summaries), list(zip(summaries, times, types, strict=True))))
-        for *session, summaries, times, types in rows
+        for *session, _, summaries, times, types in rows[:limit]
     ]
-    count = f"""SELECT count(*) FROM memory_session s
-        WHERE {within} AND s.id IN (SELECT session_id FROM memory_entry e WHERE {matching})"""
-    return _page(sessions, limit, after, count, values)
+    return Page(sessions, total=rows[0][-4] if rows else 0, has_more=len(rows) > len(sessions))
 
 
 def _started(
@@ -142,14 +144,6 @@ def _following(after: Position | None) -> str:
 
 def _paging(limit: int | None, after: Position | None) -> dict[str, Any]:
     return {"limit": limit, "last_start": after and after[0], "last_id": after and after[1]}
-
-
-def _page(
-    sessions: list[Recalled], limit: int | None, after: Position | None, count: str, values: dict[str, Any]
-) -> Page:
-    has_more = limit is not None and len(sessions) > limit
-    total = _fetch(count, values)[0][0] if has_more or after else len(sessions)
-    return Page(sessions[:limit], total, has_more)
 
 
 def _fetch(statement: str, values: dict[str, Any]) -> list[Any]:

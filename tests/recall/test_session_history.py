@@ -58,10 +58,10 @@ def test_topic_recall_can_use_its_trigram_index(acme):
     actor = acme.actor
     with CaptureQueriesContext(connection) as queries:
         history.recall_topic(actor, list(actor.projects), "ROTATED")
-    condition = queries[0]["sql"].partition("FROM memory_entry e WHERE")[2].partition("ORDER BY")[0]
+    condition = queries[0]["sql"].partition("FROM memory_entry e WHERE")[2].partition("GROUP BY")[0]
     with connection.cursor() as cursor:
         cursor.execute("SET enable_seqscan = off")
-        cursor.execute(f"EXPLAIN SELECT FROM memory_entry e WHERE {condition[condition.index('replace(') :]}")
+        cursor.execute(f"EXPLAIN SELECT FROM memory_entry e WHERE {condition[condition.index('(CASE') :]}")
         plan = str(cursor.fetchall())
         cursor.execute("RESET enable_seqscan")
     assert "entry_trigrams" in plan

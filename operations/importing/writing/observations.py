@@ -48,7 +48,8 @@ def write_observations(target: Target, records: list[ObservationRecord]) -> None
     buried = tombstones.buried(target.actor, (d for each in incoming for d in tombstones.digests_of(each.row)))
     changes = Changes(target.actor)
     new: list[_Incoming] = []
-    deletions, repeats = [], []
+    deletions: list[DeletionRecord] = []
+    repeats: list[ObservationRecord] = []
     for each in incoming:
         with target.taking("observations", each.record):
             stored = known.find(each.row)
