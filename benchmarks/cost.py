@@ -1,4 +1,4 @@
-"""What a search and a stored memory cost, and how much memory the whole default installation takes.
+"""What a search and a stored memory cost, how much memory the default installation takes, and how soon it starts.
 
     python -m benchmarks.cost --memories 10000
 
@@ -11,6 +11,7 @@ import ast
 import itertools
 import sysconfig
 import tempfile
+import time
 import warnings
 from pathlib import Path
 
@@ -85,6 +86,17 @@ def measure(cairn, texts, searches):
     print(f"Memory (PSS): {megabytes(cairn.processes()):.0f} MB ({parts})")
 
 
+def report_start(cairn):
+    cairn.stop()
+    started = time.monotonic()
+    cairn.start()
+    ready = time.monotonic() - started
+    print(f"A later start: ready after {ready:.1f} s")
+    started = time.monotonic()
+    cairn.admin("check").check_returncode()
+    print(f"Baseline, one process that loads Cairn: {time.monotonic() - started:.1f} s")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--memories", type=int, default=10_000, help="at most; the library has about 5,000")
@@ -97,6 +109,7 @@ def main():
         Installation(Path(folder), CAIRN_EMBEDDINGS=options.embeddings) as cairn,
     ):
         measure(cairn, texts, options.searches)
+        report_start(cairn)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """A pytest plugin that gives each test process a throwaway Postgres and Valkey, before Django reads its settings."""
 
+import gc
 import os
 import secrets
 import shutil
@@ -83,6 +84,12 @@ def pytest_collection_modifyitems(config, items):
     if unable:
         config.hook.pytest_deselected(items=unable)
         items[:] = [item for item in items if item not in unable]
+
+
+def pytest_collection_finish():
+    # Everything is imported by now, and each full collection would search it all again.
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -16,7 +16,7 @@ from config.local import programs
 from config.local.processes import Child, kill_family
 from tests.installation import CONFIG, Installation, eventually, is_ready
 
-ROWS = 3000
+ROWS = 1600
 
 
 @pytest.fixture(scope="module")

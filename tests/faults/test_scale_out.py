@@ -82,7 +82,8 @@ def save_and_find_in_parallel(api, word):
 def searches_counted(url):
     scraped = httpx2.get(f"{url}/metrics", headers={"Authorization": f"Bearer {PASSWORD}"}, trust_env=False)
     samples = [sample for family in text_string_to_metric_families(scraped.text) for sample in family.samples]
-    return sum(sample.value for sample in samples if sample.name == "cairn_searches_total")
+    requests = [sample for sample in samples if sample.name == "cairn_requests_total"]
+    return sum(sample.value for sample in requests if sample.labels["route"] == "/api/v1/search")
 
 
 def test_the_roles_carry_on_after_a_standby_is_promoted(start, tmp_path):
