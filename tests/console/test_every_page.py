@@ -99,16 +99,14 @@ def test_an_admin_is_shown_nobodys_personal_memory(server):
     assert visitor.get(f"/memories/{row['id']}").status_code == 404
 
 
-def faults_of(tab, only=None):
-    """What axe finds serious or critical."""
-    options = {"resultTypes": ["violations"]} | ({"runOnly": only} if only else {})
-    return [
-        f"{tab.url}: {fault['id']} at {fault['nodes'][0]['html'][:200]}"
-        for fault in tab.evaluate("options => axe.run(options)", options)["violations"]
-        if fault["impact"] in ("serious", "critical")
-    ]
-
-
+# The rules whose faults are serious or critical. The sidebar is the same everywhere, so one page checks it.
+AXE_RUN = """([only, skipsSidebar]) => axe.run({exclude: skipsSidebar ? [".sidebar"] : []}, {
+    preload: false,
+    resultTypes: ["violations"],
+    runOnly: only ?? axe._audit.rules
+        .filter(rule => rule.enabled && !rule.tags.includes("experimental") && !/minor|moderate/.test(rule.impact))
+        .map(rule => rule.id),
+}).then(found => found.violations.map(fault => `${location}: ${fault.id} at ${fault.nodes[0].html.slice(0, 200)}`))"""
 PARTS = ("/backlog", "/connect/sign")
 WIDEST = """[...document.querySelectorAll("main *")].findLast(each =>
     each.getBoundingClientRect().right > innerWidth && !each.closest(".table-wrap, .tabs"))?.outerHTML.slice(0, 200)"""
@@ -116,20 +114,18 @@ WIDEST = """[...document.querySelectorAll("main *")].findLast(each =>
 
 def faults_in_each_look(tab, pages):
     faults, seen = [], set()
-    for page in pages:
+    for page in [page for page in pages if not page.startswith(PARTS)]:
         tab.emulate_media(color_scheme="light")
         tab.set_viewport_size({"width": 1280, "height": 800})
-        if page.startswith(PARTS):
-            continue
         tab.goto(page)
         if tab.url in seen:
             continue
         seen.add(tab.url)
         tab.evaluate(AXE_SCRIPT)
-        faults += faults_of(tab)
+        faults += tab.evaluate(AXE_RUN, [None, len(seen) > 1])
         tab.emulate_media(color_scheme="dark")
         tab.set_viewport_size({"width": 375, "height": 700})
-        faults += faults_of(tab, ["color-contrast", "scrollable-region-focusable"])
+        faults += tab.evaluate(AXE_RUN, [["color-contrast", "scrollable-region-focusable"], len(seen) > 1])
         if tab.evaluate("document.documentElement.scrollWidth > innerWidth"):
             faults.append(f"{page} is wider than a phone at {tab.evaluate(WIDEST)}")
     return faults
@@ -143,6 +139,6 @@ def test_every_page_is_accessible_in_both_themes_and_fits_a_phone(hostile, open_
 
 @pytest.mark.browser
 def test_so_are_the_empty_pages_and_those_before_a_sign_in(server, open_tab):
-    empty = ["/connect", "/", "/memories", "/review", "/sessions", "/sessions/topology", "/memories/0"]
+    empty = ["/connect", "/", "/memories", "/review", "/sessions", "/memories/0", "/accounts/password/set/"]
     assert faults_in_each_look(open_tab(Tenant.create(server, "empty")), empty) == []
     assert faults_in_each_look(open_tab(), ["/accounts/login/", unclaimed_link(), "/nowhere"]) == []

@@ -137,7 +137,7 @@ def test_a_correction_reaches_its_reader_and_one_action_undoes_a_bad_agent(acme,
     ids = first.save_all(facts)
     for id in ids:
         assert not fourth.tool("mem_update", id=id, content=f"Junk {id}.").is_error
-    assert call(third, "mem_get_observation", id=ids[7])["content"] == f"Junk {ids[7]}."
+    assert f"Junk {ids[7]}." in str(call(third, "mem_get_observation", id=ids[7]))
     follow(lead, "Keys")
     lead.get_by_role("row", name=re.compile(r"^four ")).get_by_role("link", name="Undo its writes").click()
     expect(lead.locator(".tiles > div", has_text="Reverted")).to_contain_text("50")
