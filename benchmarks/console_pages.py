@@ -40,6 +40,7 @@ def load(api: Api, folder: Path) -> None:
 def use(api: Api, queries: list[dict]) -> None:
     """The set has only memories. This adds searches, edits, linked sessions and a review queue that fills its page."""
     project = queries[0]["project"]
+    api.post("/projects", json={"name": "handbook"}).raise_for_status()  # so that "all projects" is more than one
     for query in queries[:100]:
         api.search(query["query"], project=project).raise_for_status()
     key = api.post("/keys", json={"name": "held", "holds_writes": True}).raise_for_status().json()["key"]

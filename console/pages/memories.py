@@ -99,7 +99,10 @@ def _found(
     if q:
         # Deleted memories are not in the search index, and pinned ones are few.
         listed = listed.filter(Q(title__icontains=q) | Q(content__icontains=q))
-    found, following = take_page(listed.select_related(None), limit=PAGE_SIZE, cursor=cursor, by="created_at")
+    projects = selection.ids if view == "all" and filters.scope != "personal" else ()
+    found, following = take_page(
+        listed.select_related(None), limit=PAGE_SIZE, cursor=cursor, by="created_at", projects=projects
+    )
     rows = [(row, row.content, False) for row in found]
     return {"view": view, "rows": rows, "warnings": selection.warnings, "next_cursor": following}
 

@@ -40,14 +40,17 @@ def playground(request: MemberRequest, actor: Actor) -> HttpResponse:
 
 def _explained(result: SearchResult) -> dict[str, Any]:
     tone, meaning = STATES[result.state]
+    facts = facts_of(result.hits)
+    passages = {fact.hit.observation.pk: fact.text for fact in facts}
+    texts = [passages.get(hit.observation.pk) or hit.snippet(300) for hit in result.hits]
     return {
         "result": result,
         "tone": tone,
         "meaning": meaning,
         "warnings": list(dict.fromkeys(result.warnings)),
         "groups": GROUPS,
-        "hits": [(hit, hit.snippet(300), why) for hit, why in zip(result.hits, explain(result.hits), strict=True)],
-        "facts": facts_of(result.hits),
+        "hits": list(zip(result.hits, texts, explain(result.hits), strict=True)),
+        "facts": facts,
     }
 
 

@@ -50,6 +50,10 @@ def queue(request: MemberRequest, actor: Actor) -> HttpResponse:
     for name, label in SECTIONS.items():
         rows = getattr(waiting, name)
         count = rows.count()
+        # The queue also loads sessions, which the API names and this page does not.
+        rows = rows.select_related(None)
+        if name == "conflicts":
+            rows = rows.select_related("source", "target")
         shown = list(rows[: SHOWN_OF_ONE if kind else SHOWN_OF_EACH]) if count and kind in (None, name) else []
         if name == "held":
             for row in shown:

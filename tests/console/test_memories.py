@@ -21,7 +21,9 @@ def test_memories_are_searched_filtered_and_paged(acme, lead):
         page = lead.read("/memories", **query)
         assert "need the VPN" in page and "Note number" not in page
     older = re.search(r'rel="next" href="([^"]+)"', body_of(lead.get("/memories")))[1]
-    assert len(set(re.findall(r"Note number \d+", lead.read("/memories") + lead.read(f"/memories{older}")))) == 30
+    pages = lead.read("/memories") + lead.read(f"/memories{older}")
+    assert re.findall(r"Note number (\d+)", pages) == [str(number) for number in range(29, -1, -1)]
+    assert pages.index("need the VPN") < pages.index("Note number")
     assert "since" in words(refused := lead.get("/memories", since="soon")) and refused.status_code == 400
 
 
