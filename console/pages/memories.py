@@ -9,6 +9,7 @@ from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
+from rest_framework import serializers
 
 from accounts.actor import Actor
 from accounts.errors import Invalid
@@ -29,6 +30,7 @@ from recall.search.request import SearchRequest
 from recall.search.searching import search
 
 PAGE_SIZE = 25
+BEST_MATCHES, MORE_MATCHES = 10, 50
 VIEWS = {"all": "All", "pinned": "Pinned", "personal": "Personal", "deleted": "Deleted"}
 FURTHER_FILTERS = ("type", "author", "tags", "topic_path", "session", "since", "until")
 USUAL_TYPES = ("decision", "bugfix", "discovery", "pattern", "config", "architecture", "learning", "session_summary")
@@ -58,6 +60,7 @@ class BrowseInput(FilterInput):
     project = project_field()
     view = Choice(list(VIEWS), default="all")
     cursor = Text(required=False)
+    more = serializers.BooleanField(default=False)
 
 
 class ChangeInput(Input):
@@ -81,16 +84,30 @@ def memories(request: MemberRequest, actor: Actor) -> HttpResponse:
 
 
 def _found(
-    actor: Actor, *, view: str, q: str = "", project: str = EVERY_PROJECT, cursor: str | None = None, **named: Any
+    actor: Actor,
+    *,
+    view: str,
+    more: bool,
+    q: str = "",
+    project: str = EVERY_PROJECT,
+    cursor: str | None = None,
+    **named: Any,
 ) -> dict[str, Any]:
     if view == "personal":
         named["scope"] = "personal"
     filters = Filters(**named)
     if q and view in ("all", "personal"):
-        result = search(actor, SearchRequest(query=q, project=project, filters=filters, limit=PAGE_SIZE))
+        limit = MORE_MATCHES if more else BEST_MATCHES
+        result = search(actor, SearchRequest(query=q, project=project, filters=filters, limit=limit))
         rows = [(hit.observation, hit.snippet(240), hit.weak) for hit in result.hits]
         warnings = result.warnings if result.state != "ready" else []
-        return {"view": view, "rows": rows, "warnings": warnings, "is_ranked": True}
+        return {
+            "view": view,
+            "rows": rows,
+            "warnings": warnings,
+            "is_ranked": True,
+            "has_more": not more and len(rows) == limit,
+        }
 
     selection = select_projects(actor, project)
     listed = list_observations(actor, selection.ids, filters, state="deleted" if view == "deleted" else "live")

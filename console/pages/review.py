@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.contrib import messages
+from django.db.models import Count, Window
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import path
@@ -49,12 +50,14 @@ def queue(request: MemberRequest, actor: Actor) -> HttpResponse:
     sections: list[dict[str, Any]] = []
     for name, label in SECTIONS.items():
         rows = getattr(waiting, name)
-        count = rows.count()
-        # The queue also loads sessions, which the API names and this page does not.
-        rows = rows.select_related(None)
-        if name == "conflicts":
-            rows = rows.select_related("source", "target")
-        shown = list(rows[: SHOWN_OF_ONE if kind else SHOWN_OF_EACH]) if count and kind in (None, name) else []
+        if kind in (None, name):
+            # The queue also loads sessions, which the API names and this page does not.
+            rows = rows.select_related(None).annotate(out_of=Window(Count("*")))
+            rows = rows.select_related("source", "target") if name == "conflicts" else rows
+            shown = list(rows[: SHOWN_OF_ONE if kind else SHOWN_OF_EACH])
+            count = shown[0].out_of if shown else 0
+        else:
+            shown, count = [], rows.count()
         if name == "held":
             for row in shown:
                 row.changes = changes_between(row.proposals[0].target, row) if row.proposals else []

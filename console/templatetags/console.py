@@ -24,7 +24,7 @@ register.filter("markdown", render_markdown)
 
 UNITS = [(86_400, "d"), (3_600, "h"), (60, "min")]
 DAYS_SHOWN_AS_AGE = 30
-MARKUP = re.compile(r"^#{1,6} |\*\*|```\w*|`", re.MULTILINE)
+MARKUP = re.compile(r"^(?:#{1,6}|[-*>]) |\*\*|```\w*|`", re.MULTILINE)
 
 
 @register.simple_tag

@@ -116,7 +116,7 @@ def _work(agent, number, topic, memories, mark, batch):
 def _trouble(owner, agents, ids, mark, batch):
     """Something of each kind for the review queue."""
     backend, frontend, platform = agents
-    frontend.search(f"retry a failed charge {batch}", session=f"run-{batch}1{mark}".replace("/", ""))
+    frontend.search(f"retry a failed charge {batch}")
     text = ok(backend.get(f"/observations/{ids[0]}"))["content"]
     ok(backend.patch(f"/observations/{ids[0]}", {"content": text.replace("1, 10 and 60", "1, 15 and 60")}))
     platform.search(f"retry a failed charge {batch}")

@@ -20,6 +20,7 @@ def test_memories_are_searched_filtered_and_paged(acme, lead):
     for query in ({"q": "deploying"}, {"project": "blog"}, {"type": "decision"}, {"tags": "ops"}):
         page = lead.read("/memories", **query)
         assert "need the VPN" in page and "Note number" not in page
+    assert [lead.read("/memories", q="note", more=more).count("Note number") for more in (0, 1)] == [10, 30]
     older = re.search(r'rel="next" href="([^"]+)"', body_of(lead.get("/memories")))[1]
     pages = lead.read("/memories") + lead.read(f"/memories{older}")
     assert re.findall(r"Note number (\d+)", pages) == [str(number) for number in range(29, -1, -1)]

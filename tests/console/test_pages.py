@@ -45,6 +45,7 @@ def test_the_playground_shows_the_features_that_the_api_reports(team):
     page = lead.read("/playground", project="shop", **asked)
     assert f"{best['score']:.2f} {best['title']}" in page
     assert all(f"{name} {value:+.2f}" in page for name, value in best["features"].items() if round(value, 2))
+    assert "results Words Meaning Context Standing" in page
     assert "Profile codex Mode fast" in page and "Grounding" in page and "Timings" in page
 
 
