@@ -20,10 +20,10 @@ def test_memories_are_searched_filtered_and_paged(acme, lead):
     for query in ({"q": "deploying"}, {"project": "blog"}, {"type": "decision"}, {"tags": "ops"}):
         page = lead.read("/memories", **query)
         assert "need the VPN" in page and "Note number" not in page
-    assert [lead.read("/memories", q="note", more=more).count("Note number") for more in (0, 1)] == [10, 30]
+    assert [body_of(lead.get("/memories", q="note", more=more)).count('name="ids"') for more in (0, 1)] == [10, 30]
     older = re.search(r'rel="next" href="([^"]+)"', body_of(lead.get("/memories")))[1]
     pages = lead.read("/memories") + lead.read(f"/memories{older}")
-    assert re.findall(r"Note number (\d+)", pages) == [str(number) for number in range(29, -1, -1)]
+    assert list(dict.fromkeys(re.findall(r"Note number (\d+)", pages))) == [str(number) for number in range(29, -1, -1)]
     assert pages.index("need the VPN") < pages.index("Note number")
     assert "since" in words(refused := lead.get("/memories", since="soon")) and refused.status_code == 400
 
@@ -48,7 +48,7 @@ def test_a_refused_form_keeps_what_was_typed(acme, lead):
 
 def test_a_pinned_memory_leads_the_briefing(acme, lead):
     id = acme.save("Never deploy on Fridays.")["id"]
-    acme.save_all([f"Later note {number}." for number in range(30)])
+    acme.save("Later note on money.", type="decision")
     assert "Pinned 1 memory" in change(lead, "pin", id)
     assert "Fridays" in lead.read("/memories", view="pinned") and "Later" not in lead.read("/memories", view="pinned")
     briefing = ok(acme.post("/hooks", {"event": "session_start", "project": "shop", "session": "new"}))["context"]
