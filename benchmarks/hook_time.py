@@ -3,11 +3,13 @@
     python -m benchmarks.hook_time [--memories 20000] [--runs 30]
 
 It starts a server of its own without the embedding model, and exits 1 if a hook's own median share passes 100 ms.
+The last column is that share in CPU time, which other work on the machine disturbs less.
 """
 
 import argparse
 import json
 import random
+import resource
 import statistics
 import sys
 import tempfile
@@ -24,6 +26,8 @@ from tests.installation import Api, Installation, eventually
 TARGET_MS = 100
 WORDS = [f"{first}{second}" for first in ("tax", "cart", "pay", "ship", "user", "stock") for second in range(300)]
 QUESTION = "why does tax1 fail after cart2 and pay3?"
+# The whole hook, Python's start, the server's time, and the hook's CPU beyond Python's start.
+Times = tuple[float, float, float, float]
 
 
 def load(api: Api, count: int) -> None:
@@ -49,9 +53,16 @@ def milliseconds(action: Callable[[], object]) -> float:
     return (time.perf_counter() - started) * 1000
 
 
-def measure(machine: Machine, shop: Path, api: Api | None, runs: int) -> dict[str, list[tuple[float, float, float]]]:
-    """For each event and run: the whole hook, Python's start, and the server's time. No `api`: the server is away."""
-    times: dict[str, list[tuple[float, float, float]]] = {}
+def process_times(machine: Machine, folder: Path, command: list[str], stdin: bytes = b"") -> tuple[float, float]:
+    """Milliseconds on the clock, and of CPU."""
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    waited = milliseconds(partial(machine.start, folder, command, stdin))
+    return waited, (sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before) * 1000
+
+
+def measure(machine: Machine, shop: Path, api: Api | None, runs: int) -> dict[str, list[Times]]:
+    """For each event, every run's times. No `api`: the server is away."""
+    times: dict[str, list[Times]] = {}
     for run in range(runs):
         session, file = f"{bool(api)}-{run}", f"src/file_{run}.py"
         events = [
@@ -61,23 +72,26 @@ def measure(machine: Machine, shop: Path, api: Api | None, runs: int) -> dict[st
             ("session_end", payloads.end(shop, session), {}),
         ]
         for event, payload, fields in events:
-            python = milliseconds(partial(machine.start, shop, [sys.executable, "-c", ""]))
+            python, python_cpu = process_times(machine, shop, [sys.executable, "-c", ""])
             twin = {"event": event, "project": "shop", "session": f"twin-{run}", **fields}
             server = milliseconds(partial(api.post, "/hooks", json=twin)) if api else 0
-            whole = milliseconds(partial(machine.start, shop, [*own_command(), "hook"], json.dumps(payload).encode()))
-            times.setdefault(event, []).append((whole, python, server))
+            whole, cpu = process_times(machine, shop, [*own_command(), "hook"], json.dumps(payload).encode())
+            times.setdefault(event, []).append((whole, python, server, cpu - python_cpu))
             time.sleep(0.15 if api and event.startswith("session") else 0)  # until the detached process has ended
     return times
 
 
-def report(title: str, times: dict[str, list[tuple[float, float, float]]]) -> float:
-    print(f"\n{title:<16}{'whole':>8}{'Python':>8}{'server':>8}{'own':>8}{'own p95':>9}")
+def report(title: str, times: dict[str, list[Times]]) -> float:
+    print(
+        f"\n{title:<16}" + "".join(f"{name:>9}" for name in ("whole", "Python", "server", "own", "own p95", "own CPU"))
+    )
     worst = 0.0
     for event, rows in times.items():
-        own = sorted(whole - python - server for whole, python, server in rows)
-        medians = [*map(statistics.median, zip(*rows, strict=True)), statistics.median(own)]
-        print(f"{event:<16}{''.join(f'{value:8.1f}' for value in medians)}{own[int(len(own) * 0.95)]:9.1f}")
-        worst = max(worst, medians[-1])
+        own = sorted(whole - python - server for whole, python, server, _ in rows)
+        *parts, cpu = map(statistics.median, zip(*rows, strict=True))
+        shown = [*parts, statistics.median(own), own[int(len(own) * 0.95)], cpu]
+        print(f"{event:<16}{''.join(f'{value:9.1f}' for value in shown)}")
+        worst = max(worst, statistics.median(own))
     return worst
 
 

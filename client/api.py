@@ -1,7 +1,6 @@
-"""HTTP to one Cairn server. Only the standard library, because the hook uses it too."""
+"""HTTP to one Cairn server. Only the standard library, because the hook's slower work uses it too."""
 
 import json
-import os
 import select
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -9,22 +8,18 @@ from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnec
 from typing import Any
 from urllib.parse import SplitResult, unquote, urlencode, urlsplit
 
-from client import VERSION
-from client.errors import Refused, ServerAway, ServerFault
-from client.settings import LOOPBACK_HOSTS
+from client.errors import Refused, ServerAway
+from client.replies import JSON, Caller, Reply
+from client.settings import LOOPBACK_HOSTS, https_proxy
 
 API = "/api/v1"
-JSON = "application/json"
-TRY_LATER_STATUSES = (408, 429)
 
 
-class Server:
+class Server(Caller):
     """One kept-alive connection, for one thread. Redirects are not followed: they would get the key."""
 
     def __init__(self, url: str, key: str = "", *, timeout: float = 60) -> None:
-        self.url = url
-        self.key = key
-        self.timeout = timeout
+        super().__init__(url, key, timeout=timeout)
         self._address = urlsplit(url)
         self._connection: HTTPConnection | None = None
 
@@ -44,50 +39,24 @@ class Server:
         self, method: str, path: str, content: bytes | Iterable[bytes] | None, headers: Mapping[str, str]
     ) -> Iterator[HTTPResponse]:
         """The reply, whatever its status. Read it to the end inside the block."""
-        sent = {"Accept": JSON, "User-Agent": f"cairn/{VERSION}", **headers}
-        if self.key:
-            sent["Authorization"] = f"Bearer {self.key}"
         try:
             connection = self._connect()
             try:
-                connection.request(method, self._address.path + path, content, sent)
+                connection.request(method, self._address.path + path, content, {**self.headers, **headers})
             except (BrokenPipeError, ConnectionResetError):
                 if connection.sock is None:
                     raise
                 # A server that refuses a large body says why and hangs up without reading it.
             yield connection.getresponse()
-        except TimeoutError as error:
-            self.close()
-            raise ServerAway(f"{self.url} did not answer within {self.timeout:g} seconds.") from error
         except (OSError, HTTPException) as error:
             self.close()
-            raise ServerAway(f"{self.url} cannot be reached ({error}). Is the server running?") from error
+            raise self.unreachable(error) from error
 
     def decode(self, reply: HTTPResponse) -> Any:
-        content = reply.read()
-        if reply.status >= 300:
-            raise self.failure(reply, content)
-        try:
-            return json.loads(content or b"null")
-        except ValueError:
-            raise ServerAway(f"{self.url} did not answer in JSON. Is it a Cairn server?") from None
+        return self.value_of(_as_reply(reply, reply.read()))
 
     def failure(self, reply: HTTPResponse, content: bytes) -> Refused | ServerAway:
-        if reply.status < 400:
-            return ServerAway(f"{self.url} redirects to {reply.getheader('Location')}. Use that server's address.")
-        try:
-            problem = json.loads(content)
-            message, code = str(problem.get("error_description") or problem["error"]), str(problem.get("code", ""))
-        except (ValueError, LookupError, AttributeError):
-            # Not Cairn's own refusal: a proxy's page, say, while the server behind it is being replaced.
-            return ServerAway(f"{self.url} answered {reply.status} {reply.reason}.")
-        if reply.status == 500:
-            return ServerFault(message)
-        if reply.status > 500 or reply.status in TRY_LATER_STATUSES:
-            return ServerAway(message)
-        if reply.status == 401 and self.key:
-            message = f"{message.rstrip('.')}. Check the key, or run `cairn login {self.url}` for a new one."
-        return Refused(message, status=reply.status, code=code)
+        return self.failure_of(_as_reply(reply, content))
 
     def close(self) -> None:
         if self._connection is not None:
@@ -109,6 +78,10 @@ def given(arguments: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in arguments.items() if value not in (None, "", [], {})}
 
 
+def _as_reply(reply: HTTPResponse, content: bytes) -> Reply:
+    return Reply(reply.status, reply.reason, reply.getheader("Location", ""), content)
+
+
 def _new_connection(address: SplitResult, timeout: float) -> HTTPConnection:
     host = address.hostname or ""
     if address.scheme == "http":
@@ -128,7 +101,7 @@ def _new_connection(address: SplitResult, timeout: float) -> HTTPConnection:
 
 
 def _proxy_for(host: str) -> SplitResult | None:
-    proxy = os.environ.get("https_proxy") or os.environ.get("HTTPS_PROXY")
+    proxy = https_proxy()
     if not proxy or host in LOOPBACK_HOSTS:
         return None
     from urllib.request import proxy_bypass  # slow to import, and most people have no proxy

@@ -84,6 +84,10 @@ def checked_key(text: str) -> str:
     return key
 
 
+def https_proxy() -> str:
+    return os.environ.get("https_proxy") or os.environ.get("HTTPS_PROXY", "")
+
+
 def config_path() -> Path:
     return config_folder() / "config.json"
 

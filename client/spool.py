@@ -15,6 +15,7 @@ from client.storage import OWNER_ONLY, make_private_folder, read_state, replace_
 
 if TYPE_CHECKING:
     from client.api import Server
+    from client.hook.direct import DirectServer
 
 MAX_WRITES = 5_000
 MAX_BYTES = 20_000_000
@@ -49,7 +50,7 @@ class Spool:
         replace_file(self._folder / f"{time.time_ns():020}-{identity}-{len(content)}", content, OWNER_ONLY)
         return True
 
-    def send(self, server: "Server", *, seconds: float = float("inf")) -> int:
+    def send(self, server: "Server | DirectServer", *, seconds: float = float("inf")) -> int:
         """Deliver what waits, starting no request after `seconds`. Returns how many writes the server took."""
         stop, sent = time.monotonic() + seconds, 0
         for name in self.waiting():
@@ -65,7 +66,7 @@ class Spool:
     def forget_losses(self) -> None:
         self._losses.unlink(missing_ok=True)
 
-    def _send_one(self, server: "Server", file: Path) -> bool:
+    def _send_one(self, server: "Server | DirectServer", file: Path) -> bool:
         write = read_state(file)
         age = time.time() - int(file.name.partition("-")[0]) / 1e9
         if not write:

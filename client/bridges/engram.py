@@ -13,8 +13,9 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from client import VERSION
-from client.api import JSON, Server
+from client.api import Server
 from client.errors import ClientError, ServerAway
+from client.replies import JSON
 from client.settings import Settings
 from client.spool import Spool
 

@@ -3,18 +3,22 @@
 import os
 import sys
 import time
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from client.errors import Refused
 from client.hook.catching_up import is_resting, start_catching_up, start_resting
+from client.hook.direct import DirectServer
 from client.hook.payloads import COMPACTED, END, PROMPT, START, TOUCH, Event, read_event, reply_text
 from client.hook.problems import note_problem
 from client.hook.session_notes import SessionNotes
 from client.repository import Repository
-from client.settings import Settings, load_settings
+from client.settings import Settings, https_proxy, load_settings
 from client.snippets import AGENTS
 from client.spool import UNAUTHORIZED, Spool
 from client.storage import fingerprint, read_state, write_private
+
+if TYPE_CHECKING:
+    from client.api import Server
 
 ROUTE = "/api/v1/hooks"
 MAX_FILES, MAX_PATH, MAX_TEXT = 100, 1_000, 100_000
@@ -38,13 +42,11 @@ class Exchange:
     def ask(self) -> None:
         if is_resting(self._settings):
             return
-        from client.api import Server  # half of the hook's start-up time, so only when it is needed
-
-        server = Server(self._settings.url, self._settings.key)
+        server = _server_for(self._settings)
         wishes = {"answer": self.event.takes_context, "briefing": self._notes.awaits_briefing}
         try:
             self._spool.send(server, seconds=SPOOL_SECONDS)
-            self._reply = server.post(ROUTE, self._body | wishes)
+            self._reply = server.call("POST", ROUTE, self._body | wishes)
         except Refused as refusal:
             self._refused = refusal.status != UNAUTHORIZED
             raise
@@ -117,6 +119,14 @@ def prepare_exchange(raw: bytes, agent: str, project: str | None) -> Exchange | 
     if not settings.project or (event.agent != agent and _has_own_hooks(event.agent, settings)):
         return None
     return Exchange(event, settings)
+
+
+def _server_for(settings: Settings) -> "DirectServer | Server":
+    if not (settings.url.startswith("https:") and https_proxy()):
+        return DirectServer(settings.url, settings.key)
+    from client.api import Server
+
+    return Server(settings.url, settings.key)
 
 
 def _has_own_hooks(agent: str, settings: Settings) -> bool:
