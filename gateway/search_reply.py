@@ -8,6 +8,7 @@ from gateway.presenting import StandingJson, standing_json
 from gateway.search_debug import debug_json
 from recall.search import results
 from recall.search.grounding import FACT_CHARACTERS, MOST_NUMERIC_FACTS, Fact, facts_of
+from recall.search.polling import Polled
 from recall.search.results import SUMMARY_CHARACTERS, Hit, SearchResult
 
 POLL_PATH = "/api/v1/search/continuations/"
@@ -76,6 +77,19 @@ class SearchJson(_WaitingJson):
     retrieval: NotRequired[dict[str, Any]]
 
 
+class ContinuationJson(TypedDict):
+    ok: bool
+    token: str
+    job_id: str
+    status: str
+    created_at: datetime
+    updated_at: datetime
+    completed_at: datetime | None
+    expires_at: datetime
+    result: SearchJson | None
+    error: NotRequired[str]
+
+
 @dataclass(frozen=True)
 class Sizes:
     summary: int = SUMMARY_CHARACTERS
@@ -133,6 +147,24 @@ def search_json(result: SearchResult, *, poll_path: str = POLL_PATH, sizes: Size
         reply["grounding"] = _grounding_json(facts_of(result.hits, sizes.fact), sizes)
     if request.include_retrieval_debug:
         reply["retrieval"] = debug_json(result, counts, reply["project_resolution"])
+    return reply
+
+
+def continuation_json(polled: Polled, *, poll_path: str = POLL_PATH) -> ContinuationJson:
+    continuation = polled.continuation
+    reply: ContinuationJson = {
+        "ok": True,
+        "token": continuation.token,
+        "job_id": continuation.token,
+        "status": continuation.status,
+        "created_at": continuation.created_at,
+        "updated_at": continuation.updated_at,
+        "completed_at": continuation.completed_at,
+        "expires_at": continuation.expires_at,
+        "result": search_json(polled.result, poll_path=poll_path) if polled.result else None,
+    }
+    if continuation.error:
+        reply["error"] = continuation.error
     return reply
 
 

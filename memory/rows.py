@@ -1,11 +1,23 @@
-"""Writing many rows quickly. Django's bulk methods take several times longer to build the SQL than it takes to run."""
+"""Reading and writing rows quickly. Django takes several times longer to build such SQL than it takes to run."""
 
 from collections.abc import Sequence
 from functools import cache
+from typing import Any, TypeVar
 
 import orjson
 from django.db import connection
-from django.db.models import Model
+from django.db.models import JSONField, Model
+
+Row = TypeVar("Row", bound=Model)
+
+
+def columns_of(model: type[Model], alias: str) -> str:
+    """What a statement selects first, for `row_from` to read."""
+    return ", ".join(f"{alias}.{column}" for column in _selected(model))
+
+
+def row_from(model: type[Row], values: Sequence[Any]) -> Row:
+    return model.from_db(connection.alias, [], values[: len(_selected(model))])
 
 
 def insert_rows(rows: Sequence[Model]) -> None:
@@ -44,6 +56,12 @@ def update_rows(rows: Sequence[Model]) -> None:
 def _shape(model: type[Model]) -> tuple[str, list[str], str]:
     columns = [field.attname for field in model._meta.concrete_fields if not field.primary_key]
     return model._meta.db_table, columns, ", ".join(f'"{column}"' for column in columns)
+
+
+@cache
+def _selected(model: type[Model]) -> list[str]:
+    # Django tells the driver to leave jsonb undecoded.
+    return [f'"{field.column}"' + "::json" * isinstance(field, JSONField) for field in model._meta.concrete_fields]
 
 
 def _as_json(rows: Sequence[Model], columns: list[str]) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db import transaction
+from django.db import connection, transaction
 
 from accounts import audit
 from accounts.actor import Actor
@@ -34,11 +34,12 @@ class Profile:
 def profile_for(actor: Actor, agent_id: str | None = None) -> Profile:
     """The named agent's profile, else that of the key's agent, over the `default` one, over the built-in values."""
     name = normalize_agent(agent_id or actor.agent)
-    agents = Agent.objects.raw(
-        "SELECT id, name, profile FROM accounts_agent WHERE organization_id = %s AND name IN (%s, %s)",
-        [actor.organization_id, DEFAULT_AGENT, name],
-    )
-    return _layered(actor, name, {agent.name: agent.profile for agent in agents})
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT name, profile::json FROM accounts_agent WHERE organization_id = %s AND name IN (%s, %s)",
+            [actor.organization_id, DEFAULT_AGENT, name],
+        )
+        return _layered(actor, name, dict(cursor.fetchall()))
 
 
 def list_profiles(actor: Actor) -> dict[str, Profile]:

@@ -2,9 +2,10 @@ from django.urls import path
 
 from accounts.actor import Actor
 from gateway.rest.endpoint import Data, Endpoint, operation
-from gateway.search_reply import SearchJson, search_json
+from gateway.search_reply import ContinuationJson, SearchJson, continuation_json, search_json
 from operations.inputs.search import SearchInput
 from recall.search.asking import ask_and_deliver
+from recall.search.polling import poll
 from recall.search.request import SearchRequest
 
 
@@ -15,4 +16,11 @@ class Search(Endpoint):
         return search_json(ask_and_deliver(actor, SearchRequest.of(**data)))
 
 
-urlpatterns = [path("search", Search.as_view())]
+class Continuation(Endpoint):
+    @operation()
+    def get(self, actor: Actor, data: Data, token: str) -> ContinuationJson:
+        """How a deep search that a worker is finishing stands, and its result once it is completed."""
+        return continuation_json(poll(actor, token))
+
+
+urlpatterns = [path("search", Search.as_view()), path("search/continuations/<str:token>", Continuation.as_view())]

@@ -73,6 +73,15 @@ class Observation(ScopedRow, ObservationText):
         indexes = [
             models.Index(fields=["project", "-created_at", "-id"], name="observation_newest"),
             models.Index(fields=["session", "created_at", "id"], name="observation_in_session"),
+            # All that a search needs to know of a thousand candidates, without reading their wide rows.
+            models.Index(
+                fields=["id"],
+                include=[
+                    *("organization", "project", "owner", "session", "created_at", "feedback"),
+                    *("deleted_at", "held_at", "expires_at", "replaced_by"),
+                ],
+                name="observation_candidate",
+            ),
             models.Index(fields=["project", "fingerprint"], name="observation_fingerprint"),
             models.Index(fields=["project", "topic_key"], condition=~Q(topic_key=""), name="observation_topic_key"),
             models.Index(

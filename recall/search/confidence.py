@@ -22,7 +22,7 @@ def evidence(ranking: Ranking, order: Positions) -> Features:
     """The inputs of the score for these rows, which are the best first."""
     best, terms = order[:_BEST_ROWS], len(ranking.query.terms)
     rarity = ranking.frequencies.rarity[:terms]
-    totals = ranking.totals - ranking.contributions.get("exact", 0)
+    totals = ranking.graded_totals
     alike = {
         "bias": 1.0,
         "coverage": ranking.coverage[best].max(),

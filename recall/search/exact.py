@@ -17,13 +17,13 @@ _MOST_TERMS_CHECKED = 100_000
 
 def exact_matches(reach: Reach, query: Query, pool: Pool, totals: Floats) -> Features:
     """Only the best of the rows that hold all of a string's words are read."""
-    holds = pool.counts.sum(axis=0) > 0
+    holds = pool.in_all_sections > 0
     column = {term: at for at, term in enumerate(query.terms)}
     likely = np.zeros(len(pool), np.bool_)
     for string in query.exact_strings:
         # Not the whole names: `billing-sync` is in `billing-sync-worker`, which has no such term.
         words = [column[term] for term in analysis.terms(string) if term in column and term.isalnum()]
-        likely |= holds[:, words].all(axis=1) & holds.any(axis=1)
+        likely |= holds[:, words].all(axis=1) & pool.holds_a_term
     at = np.flatnonzero(likely)
     at = at[np.argsort(-totals[at])][:_MOST_CHECKED]
     lengths = pool.rows["ends"][at, -1]

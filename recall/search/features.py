@@ -15,7 +15,7 @@ _K1, _B = 1.2, 0.6
 # How much the words of the memories before and after count towards a memory's own. An answer follows its question.
 _WINDOW = {-2: 0.25, -1: 0.5, 1: 0.25, 2: 0.12}
 # Between these lengths (log of the number of terms), matches go from jottings to explanations.
-_TERSE, _THOROUGH = 3.5, 4.5
+_TERSE, _THOROUGH = 3.2, 4.7
 _MATCHES_JUDGED = 50
 # What happened on a day is mostly written down in the days after it.
 _DAYS_EARLY, _DAYS_LATE = 2, 7
@@ -23,32 +23,32 @@ _DAYS_EARLY, _DAYS_LATE = 2, 7
 
 def word_features(query: Query, pool: Pool, frequencies: Frequencies) -> Features:
     """Each is scaled by the query's best value, so that one weight fits long and short queries alike."""
-    terms = len(query.terms)
-    by_section = pool.counts[:, :, :terms]
-    counts, ends = by_section.sum(axis=0), pool.rows["ends"]
-    rarity = frequencies.rarity[:terms]
-    worth = rarity * query.emphasis
-    in_window = counts.copy()
-    for distance, share in _WINDOW.items():
-        positions, exists = pool.shifted(distance)
-        in_window += counts[positions] * (share * exists).astype(np.float32)[:, None]
+    counts, ends = pool.in_all_sections, pool.rows["ends"]
+    # The columns of files count for nothing here.
+    is_term = (np.arange(query.width) < len(query.terms)).astype(np.float32)
+    rarity = frequencies.rarity * is_term
+    worth = rarity * np.append(query.emphasis, np.zeros(len(query.file_terms))).astype(np.float32)
     label_lengths = ends[:, LABELS] - ends[:, CONTENT]
-    return {
+    features = {
         "words": _scaled(_bm25(counts, ends[:, LABELS] / max(frequencies.mean_length, 1)) @ worth),
-        "rarest": _scaled(((counts > 0) * rarity).max(axis=1, initial=0)),
-        "title": by_section[TITLE].sum(axis=1) / np.maximum(ends[:, TITLE], 1),
-        "labels": _scaled(_bm25(by_section[LABELS], label_lengths / max(label_lengths.mean(), 1)) @ worth),
-        "neighbours": _scaled(_bm25(in_window, np.ones(len(pool))) @ rarity),
-        "session": _session_match(pool, counts),
-        # Capped, or a pasted log would outrank every note.
-        "length": np.log1p(ends[:, CONTENT].clip(max=200)),
+        "rarest": _scaled(_rarest_held(counts, rarity)),
+        "title": pool.counts[TITLE] @ is_term / np.maximum(ends[:, TITLE], 1),
+        "labels": _scaled(_bm25(pool.counts[LABELS], label_lengths / max(label_lengths.mean(), 1)) @ worth),
+        "session": _session_match(pool, is_term),
+        # Both are capped, or a pasted log or a sweeping change would outrank every note.
+        "length": np.log1p(np.minimum(ends[:, CONTENT], 200)),
+        "breadth": np.log1p(np.minimum(ends[:, FILES] - ends[:, LABELS], 20)),
     }
+    if query.is_question:
+        features["neighbours"] = _scaled(_bm25(_with_neighbours(pool), np.ones(len(pool))) @ rarity)
+        features["names_a_time"] = pool.has_cue.astype(np.float32)
+    return features
 
 
 def coverage(query: Query, pool: Pool, frequencies: Frequencies) -> Floats:
     """The share of the query that each memory holds, with rare terms counting for more."""
-    rarity = frequencies.rarity[: len(query.terms)]
-    share: Floats = (pool.counts[:, :, : len(query.terms)].sum(axis=0) > 0) @ rarity / max(rarity.sum(), 1e-9)
+    rarity = frequencies.rarity * (np.arange(query.width) < len(query.terms))
+    share: Floats = np.minimum(pool.in_all_sections, 1) @ rarity / max(rarity.sum(), 1e-9)
     return share
 
 
@@ -71,18 +71,22 @@ def time_features(query: Query, pool: Pool, now: datetime, words: Floats, covere
     It does not count against a memory that holds the whole query: whoever typed that was looking it up.
     """
     created = pool.rows["created"]
-    age = np.log1p((in_microseconds(now) - created).clip(min=0) / DAY)
-    best = np.argsort(-words)[:_MATCHES_JUDGED]
+    age = np.log1p(np.maximum(in_microseconds(now) - created, 0) / DAY)
+    best = np.argpartition(-words, min(_MATCHES_JUDGED, len(words) - 1))[:_MATCHES_JUDGED]
     length = np.log1p(pool.rows["ends"][best, CONTENT]).mean()
-    terseness = np.clip((_THOROUGH - length) / (_THOROUGH - _TERSE), 0, 1)
+    terseness = min(max((_THOROUGH - length) / (_THOROUGH - _TERSE), 0), 1)
     # Measured from the youngest, so that a project at rest ranks as it did on its last day of work.
-    features = {"age": age.min() - age, "fading": (age.min() - age) * terseness * (1 - covered**4)}
+    features = {"age": age.min() - age}
+    if not query.is_question:
+        features["fading"] = features["age"] * terseness * (1 - np.square(np.square(covered)))
     return features | ({"date": _nearness_to(query.period, created / DAY)} if query.period else {})
 
 
-def meaning_features(pool: Pool, cosines: Floats) -> Features:
+def meaning_features(query: Query, pool: Pool, cosines: Floats) -> Features:
+    if not query.is_question:
+        return {"meaning": cosines}
     previous, exists = pool.shifted(-1)
-    starts, session = _sessions(pool)
+    starts, session = pool.sessions
     return {
         "meaning": cosines,
         "previous_meaning": np.where(exists, cosines[previous], cosines),
@@ -91,24 +95,34 @@ def meaning_features(pool: Pool, cosines: Floats) -> Features:
 
 
 def _bm25(counts: Floats, relative_lengths: Floats) -> Floats:
+    """Without its constant factor, which scaling would take out again."""
     damping = (_K1 * (1 - _B + _B * relative_lengths)).astype(np.float32)
-    return counts * (_K1 + 1) / (counts + damping[:, None])
+    return counts / (counts + damping[:, None])
 
 
-def _session_match(pool: Pool, counts: Floats) -> Floats:
+def _rarest_held(counts: Floats, rarity: Floats) -> Floats:
+    # Turned, because NumPy is quick at the maximum of a few long rows and slow at that of many short ones.
+    rarest: Floats = np.ascontiguousarray((np.minimum(counts, 1) * rarity).T).max(axis=0, initial=0)
+    return rarest
+
+
+def _with_neighbours(pool: Pool) -> Floats:
+    counts = pool.in_all_sections.copy()
+    for distance, share in _WINDOW.items():
+        positions, exists = pool.shifted(distance)
+        counts += pool.in_all_sections[positions] * (share * exists).astype(np.float32)[:, None]
+    return counts
+
+
+def _session_match(pool: Pool, is_term: Floats) -> Floats:
     """BM25 with each session as one document."""
-    starts, session = _sessions(pool)
-    in_session = np.add.reduceat(counts, starts)
-    lengths = np.add.reduceat(pool.rows["ends"][:, LABELS], starts)
-    holding = np.count_nonzero(in_session, axis=0)
-    rarity = np.log1p((len(starts) - holding + 0.5) / (holding + 0.5))
+    starts, session = pool.sessions
+    so_far = np.cumsum(pool.in_all_sections, axis=0)[np.append(starts[1:], len(pool)) - 1]
+    in_session = np.diff(so_far, axis=0, prepend=np.float32(0))
+    lengths = np.bincount(session, pool.rows["ends"][:, LABELS])
+    holding = np.minimum(in_session, 1).sum(axis=0)
+    rarity = np.log1p((len(starts) - holding + 0.5) / (holding + 0.5)) * is_term
     return _scaled(_bm25(in_session, lengths / max(lengths.mean(), 1)) @ rarity)[session]
-
-
-def _sessions(pool: Pool) -> tuple[np.typing.NDArray[np.intp], np.typing.NDArray[np.intp]]:
-    """Where each session starts in the pool, and which of them each row is in."""
-    is_first = np.diff(pool.rows["session"], prepend=0) != 0
-    return np.flatnonzero(is_first), np.cumsum(is_first) - 1
 
 
 def _nearness_to(period: Period, days: Floats) -> Floats:

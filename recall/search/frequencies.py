@@ -1,6 +1,7 @@
 """How rare each of a query's terms is. Small shelves are read whole and counted; workers keep count for large ones."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -15,14 +16,19 @@ MOST_TERMS_READ = 400_000
 # In a project of three memories, a word that one of them holds would otherwise look common.
 _IMAGINED_MEMORIES = 20
 
-_SIZE = f"""
-SELECT count(*), coalesce(sum(labels_end), 0) FROM (
-    SELECT labels_end FROM memory_searchdocument WHERE shelf = ANY(%(shelves)s::bigint[]) LIMIT {MOST_READ_WHOLE + 1}
-) first_ones
-"""
-_COUNTS = """
-SELECT shelf, key, count FROM memory_termcount
-WHERE organization_id = %(organization)s AND shelf = ANY(%(shelves)s::bigint[]) AND key = ANY(%(keys)s::bigint[])
+# A shelf that the workers have counted as large is not counted again here.
+_COUNTS = f"""
+SELECT place, first_ones.memories, first_ones.terms, ARRAY(
+    SELECT ARRAY[key, count] FROM memory_termcount
+    WHERE organization_id = %(organization)s AND shelf = place AND key = ANY(%(keys)s::bigint[])
+) FROM unnest(%(shelves)s::bigint[]) place, LATERAL (
+    SELECT count(*) AS memories, sum(labels_end) AS terms FROM (
+        SELECT labels_end FROM memory_searchdocument WHERE shelf = place LIMIT CASE WHEN (
+            SELECT count FROM memory_termcount
+            WHERE organization_id = %(organization)s AND shelf = place AND key = {TermCount.MEMORIES}
+        ) > %(most)s THEN 1 ELSE %(most)s + 1 END
+    ) documents
+) first_ones WHERE memories > 0
 """
 
 
@@ -33,45 +39,55 @@ class Frequencies:
     # How many memories hold each column of the query.
     holding: Floats
 
-    @property
+    @cached_property
     def rarity(self) -> Floats:
         """BM25's inverse document frequency."""
         memories = max(self.memories, self.holding.max(initial=0)) + _IMAGINED_MEMORIES
-        return np.log1p((memories - self.holding + 0.5) / (self.holding + 0.5))
+        return np.log1p((memories - self.holding + 0.5) / (self.holding + 0.5)).astype(np.float32)
 
 
 @dataclass(frozen=True)
 class KeptCounts:
     """By shelf, then by key. They lag a little behind the saves."""
 
+    # Only the shelves that hold anything.
     by_shelf: dict[int, dict[int, int]]
     # From the documents themselves, for when the workers have not counted yet.
-    sampled_length: float
+    sampled_memories: int
+    sampled_terms: int
 
     def total(self, key: int) -> int:
         return sum(counts.get(key, 0) for counts in self.by_shelf.values())
 
     @property
+    def is_counted(self) -> bool:
+        return self.total(TermCount.MEMORIES) > MOST_READ_WHOLE
+
+    @property
+    def is_small(self) -> bool:
+        fits = self.sampled_memories <= MOST_READ_WHOLE and self.sampled_terms <= MOST_TERMS_READ
+        return fits and not self.is_counted
+
+    @property
     def mean_length(self) -> float:
-        memories = self.total(TermCount.MEMORIES)
-        return self.total(TermCount.TERMS) / memories if memories > MOST_READ_WHOLE else self.sampled_length
+        if self.is_counted:
+            return self.total(TermCount.TERMS) / self.total(TermCount.MEMORIES)
+        return self.sampled_terms / max(self.sampled_memories, 1)
 
 
-def kept_counts(reach: Reach, query: Query) -> KeptCounts | None:
-    """None if the shelves are small enough to read whole."""
-    [(memories, terms)] = reach.read(_SIZE)
-    if memories <= MOST_READ_WHOLE and terms <= MOST_TERMS_READ:
-        return None
-    by_shelf: dict[int, dict[int, int]] = {shelf: {} for shelf in reach.shelves}
+def kept_counts(reach: Reach, query: Query) -> KeptCounts:
     keys = [TermCount.MEMORIES, TermCount.TERMS, *query.keys.tolist()]
-    for shelf, key, count in reach.read(_COUNTS, {"keys": as_array(keys)}):
-        by_shelf[shelf][key] = max(count, 0)
-    return KeptCounts(by_shelf, terms / memories)
+    shelves = reach.read(_COUNTS, {"keys": as_array(keys), "most": MOST_READ_WHOLE})
+    return KeptCounts(
+        by_shelf={shelf: {key: max(count, 0) for key, count in counts} for shelf, _, _, counts in shelves},
+        sampled_memories=sum(memories for _, memories, _, _ in shelves),
+        sampled_terms=sum(terms for _, _, terms, _ in shelves),
+    )
 
 
-def frequencies_of(query: Query, pool: Pool, kept: KeptCounts | None) -> Frequencies:
-    in_pool = np.count_nonzero(pool.counts.sum(axis=0), axis=0).astype(np.float64)
-    if kept is None:
+def frequencies_of(query: Query, pool: Pool, kept: KeptCounts) -> Frequencies:
+    in_pool = np.ones(len(pool), np.float32) @ np.minimum(pool.in_all_sections, 1)
+    if kept.is_small:
         return Frequencies(len(pool), float(pool.rows["ends"][:, LABELS].sum()) / max(len(pool), 1), in_pool)
     counted = np.bincount(query.columns, [kept.total(key) for key in query.keys.tolist()], query.width)
     return Frequencies(max(kept.total(TermCount.MEMORIES), len(pool)), kept.mean_length, np.maximum(counted, in_pool))

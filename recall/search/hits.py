@@ -1,7 +1,10 @@
 """Reads the rows that a ranking chose, through the visibility rule once more."""
 
+from django.db import connection
+
 from accounts.actor import Actor
 from memory.models import Observation
+from memory.rows import columns_of, row_from
 from memory.visibility import observation_rule
 from recall.search.confidence import WEAK_BELOW, scores
 from recall.search.ranking import Ranking
@@ -10,44 +13,45 @@ from recall.search.request import SearchRequest
 from recall.search.results import Hit
 
 # Written out, because building the queryset takes longer than running it.
-_ROWS = """
-SELECT o.*, EXISTS (
-    SELECT FROM (SELECT * FROM memory_observation WHERE id = o.replaced_by_id OFFSET 0) later WHERE {later_is_visible}
+_ROWS = f"""
+SELECT {columns_of(Observation, "o")}, o.replaced_by_id IS NOT NULL AND EXISTS (
+    SELECT FROM (SELECT * FROM memory_observation WHERE id = o.replaced_by_id OFFSET 0) later WHERE {{later_is_visible}}
 ) AS replacement_is_visible
-FROM (SELECT * FROM memory_observation WHERE id = ANY(%s::bigint[]) OFFSET 0) o WHERE {is_visible}
+FROM (SELECT * FROM memory_observation WHERE id = ANY(%s::bigint[]) OFFSET 0) o WHERE {{is_visible}}
 """
 
 
 def load_hits(actor: Actor, ranking: Ranking, request: SearchRequest) -> list[Hit]:
     order = ranking.order[: request.limit]
     chosen = [
-        (int(ranking.pool.ids[position]), position, round(score, 4))
-        for position, score in zip(order.tolist(), scores(ranking, order).tolist(), strict=True)
+        (int(ranking.pool.ids[position]), position, round(score, 4), contributions)
+        for position, score, contributions in zip(
+            order.tolist(), scores(ranking, order).tolist(), ranking.contributions_at(order), strict=True
+        )
         if score >= WEAK_BELOW or not request.strong_only
     ]
     if not chosen:
         return []
     rule = observation_rule(actor)
     statement = _ROWS.format(is_visible=rule.sql("o"), later_is_visible=rule.sql("later"))
-    rows = {row.pk: row for row in Observation.objects.raw(statement, [as_array([each[0] for each in chosen])])}
-    for row in rows.values():
-        if not row.__dict__.pop("replacement_is_visible"):
-            row.replaced_by_id = None
+    rows = {}
+    with connection.cursor() as cursor:
+        cursor.execute(statement, [as_array([each[0] for each in chosen])])
+        for *values, replacement_is_visible in cursor.fetchall():
+            row = row_from(Observation, values)
+            row.replaced_by_id = row.replaced_by_id if replacement_is_visible else None
+            rows[row.pk] = row
     closeness, term_weights = ranking.asked.closeness, ranking.term_weights()
     return [
         Hit(
             observation=rows[row_id],
             project=actor.projects[rows[row_id].project_id],
             score=score,
-            sources=ranking.sources_of(position),
-            contributions={
-                name: added
-                for name, values in ranking.contributions.items()
-                if (added := round(float(values[position]), 3))
-            },
+            sources=ranking.sources_of(position, contributions),
+            contributions=contributions,
             term_weights=term_weights,
             nearest_at=closeness.nearest_at.get(row_id, 0) if closeness else 0,
         )
-        for row_id, position, score in chosen
+        for row_id, position, score, contributions in chosen
         if row_id in rows
     ]

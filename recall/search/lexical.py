@@ -5,14 +5,13 @@ Visibility and the filters apply before every cut-off here.
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Any
 
 import numpy as np
 
 from memory.models.search_index import TermCount
 from memory.text.term_keys import lexemes
-from recall.search.frequencies import MOST_READ_WHOLE, MOST_TERMS_READ, KeptCounts
+from recall.search.frequencies import MOST_TERMS_READ, KeptCounts
 from recall.search.pool import DOCUMENT, Pool, by_id, read_pool
 from recall.search.query import Query
 from recall.search.reach import Reach, as_array
@@ -21,7 +20,12 @@ from recall.search.reach import Reach, as_array
 _CORRELATION = 4
 # How many postings the index may walk for each row of the budget, to find rows that hold two common terms.
 _POSTINGS_A_ROW = 12
-_NEIGHBOURS = 3
+_NEIGHBOURS = 2
+# For when more rows match than can be read.
+_MOST_TERMS_FIRST = """
+ORDER BY ts_rank(d.lexemes, regexp_replace(asked::text, '&', '|', 'g')::tsquery) DESC,
+    memory_observation.created_at DESC
+"""
 
 
 @dataclass(frozen=True)
@@ -39,41 +43,42 @@ def whole_shelves(reach: Reach, query: Query) -> Pool:
     return read_pool(reach, query, [part], {})
 
 
-def candidates(reach: Reach, query: Query, kept: KeptCounts, budget: Budget, ids: Collection[int], wanted: int) -> Pool:
-    """Rows that hold the query's terms, the latest rows, those of the time that it names, and those with `ids`."""
+def candidates(reach: Reach, query: Query, kept: KeptCounts, budget: Budget, wanted: int) -> Pool:
+    """Rows that hold the query's terms, the latest rows, and those of the time that it names."""
     most_rows = max(2 * wanted, int(MOST_TERMS_READ / max(kept.mean_length, 1)))
     matching, recent = min(budget.matching, most_rows), min(budget.recent, most_rows)
-    parameters: dict[str, Any] = {"ids": as_array(ids), "recent": max(wanted, recent // len(reach.shelves))}
-    parts = [by_id(reach), *_latest(reach, "true")]
+    parameters: dict[str, Any] = {
+        "recent": max(wanted, recent // len(kept.by_shelf)),
+        "most": min(3 * matching, most_rows),
+    }
+    parts = _latest(reach, kept, "true")
     if query.period:
-        parameters["start"], parameters["end"] = _latest_span(query)
-        parts += _latest(reach, "created_at >= %(start)s AND created_at < %(end)s")
+        parameters["start"], parameters["end"] = query.period.spans[0]
+        parts += _latest(reach, kept, "created_at >= %(start)s AND created_at < %(end)s")
     if not query.width:
         return read_pool(reach, query, parts, parameters)
 
-    memories = kept.total(TermCount.MEMORIES)
-    most = min(3 * matching, most_rows)
-    if memories > MOST_READ_WHOLE:
-        selective = [
-            _selective_query(
-                shelf, query, counts, max(wanted, matching * counts.get(TermCount.MEMORIES, 0) // memories)
-            )
-            for shelf, counts in kept.by_shelf.items()
+    if kept.is_counted:
+        memories = kept.total(TermCount.MEMORIES)
+        shares = {shelf: counts.get(TermCount.MEMORIES, 0) / memories for shelf, counts in kept.by_shelf.items()}
+        parameters["queries"] = [
+            _selective_query(shelf, query, kept.by_shelf[shelf], max(wanted, int(matching * share)))
+            for shelf, share in shares.items()
         ]
-        parts.append(_best_matching(reach))
-        parameters |= {"queries": selective, "most": most}
+        parts.append(_matching(reach))
     pool = read_pool(reach, query, parts, parameters)
-    # The rare terms may all lie outside the filters, or not be counted yet. Then any term will do.
-    if memories <= MOST_READ_WHOLE or np.count_nonzero(pool.counts.sum(axis=(0, 2))) < 3 * wanted:
-        any_term = [" | ".join(lexemes(shelf, query.keys.tolist())) for shelf in reach.shelves]
-        pool = pool.joined(read_pool(reach, query, [_best_matching(reach)], {"queries": any_term, "most": most}))
-    return pool
+    if not kept.is_counted or np.count_nonzero(pool.holds_a_term) < 3 * wanted:
+        # The rare terms may all lie outside the filters, or not be counted yet. Then any term will do.
+        parameters["queries"] = [" | ".join(lexemes(shelf, query.keys.tolist())) for shelf in kept.by_shelf]
+    elif len(pool) < parameters["most"]:
+        return pool
+    return pool.joined(read_pool(reach, query, [_matching(reach, _MOST_TERMS_FIRST)], parameters))
 
 
-def neighbours(reach: Reach, query: Query, anchors: Collection[int]) -> Pool:
-    """The rows just before and after these in their sessions."""
+def more_rows(reach: Reach, query: Query, ids: Collection[int], beside: Collection[int]) -> Pool:
+    """The rows with these ids, and those just before and after `beside` in their sessions."""
     parts = [
-        f"""unnest(%(ids)s::bigint[]) wanted (id)
+        f"""unnest(%(anchors)s::bigint[]) wanted (id)
         CROSS JOIN LATERAL (SELECT * FROM memory_observation WHERE id = wanted.id OFFSET 0) anchor
         CROSS JOIN LATERAL (
             SELECT * FROM (
@@ -83,51 +88,30 @@ def neighbours(reach: Reach, query: Query, anchors: Collection[int]) -> Pool:
             ) memory_observation WHERE {reach.condition} LIMIT {_NEIGHBOURS}
         ) memory_observation {DOCUMENT}"""
         for side, order in (("<", "DESC"), (">", "ASC"))
+        if beside
     ]
-    return read_pool(reach, query, parts, {"ids": as_array(anchors)})
+    return read_pool(reach, query, [by_id(reach), *parts], {"ids": as_array(ids), "anchors": as_array(beside)})
 
 
-def _latest(reach: Reach, during: str) -> list[str]:
-    shelves = {"project_id = place": "%(projects)s::bigint[]", "owner_id = place": "ARRAY[%(member)s::bigint]"}
+def _latest(reach: Reach, kept: KeptCounts, during: str) -> list[str]:
+    places = {
+        "project_id": [shelf for shelf in kept.by_shelf if shelf > 0],
+        "owner_id": [-shelf for shelf in kept.by_shelf if shelf < 0],
+    }
     return [
-        f"""unnest({places}) place CROSS JOIN LATERAL (
-            SELECT * FROM memory_observation WHERE {on_shelf} AND {during} AND {reach.condition}
+        f"""unnest('{as_array(ids)}'::bigint[]) place CROSS JOIN LATERAL (
+            SELECT * FROM memory_observation WHERE {column} = place AND {during} AND {reach.condition}
             ORDER BY created_at DESC LIMIT %(recent)s
         ) memory_observation {DOCUMENT}"""
-        for on_shelf, places in list(shelves.items())[: 2 if reach.member_id else 1]
+        for column, ids in places.items()
+        if ids
     ]
 
 
-def _latest_span(query: Query) -> tuple[datetime, datetime]:
-    assert query.period is not None
-    return query.period.spans[0]
-
-
-def _best_matching(reach: Reach) -> str:
-    """Within the budget, all that match. Past it, those that hold the most terms, then the latest."""
-    return f"""(
-        WITH found AS NOT MATERIALIZED (
-            SELECT d.observation_id, d.title_end, d.content_end, d.labels_end, d.keys, d.lexemes, asked,
-                memory_observation.id, memory_observation.session_id, memory_observation.created_at,
-                memory_observation.replaced_by_id, memory_observation.feedback
-            FROM unnest(%(queries)s::tsquery[]) asked
-            CROSS JOIN LATERAL (SELECT * FROM memory_searchdocument WHERE lexemes @@ asked OFFSET 0) d
-            {reach.observation("d.observation_id")}
-        ), first_ones AS MATERIALIZED (
-            SELECT id, session_id, created_at, replaced_by_id, feedback, title_end, content_end, labels_end, keys
-            FROM found LIMIT %(most)s
-        )
-        SELECT * FROM first_ones WHERE (SELECT count(*) FROM first_ones) < %(most)s
-        UNION ALL (
-            SELECT id, session_id, created_at, replaced_by_id, feedback, title_end, content_end, labels_end, keys
-            FROM found WHERE (SELECT count(*) FROM first_ones) = %(most)s
-            ORDER BY ts_rank(lexemes, regexp_replace(asked::text, '&', '|', 'g')::tsquery) DESC, created_at DESC
-            LIMIT %(most)s
-        )
-    ) memory_observation CROSS JOIN LATERAL (
-        SELECT memory_observation.title_end, memory_observation.content_end, memory_observation.labels_end,
-            memory_observation.keys
-    ) d"""
+def _matching(reach: Reach, order: str = "") -> str:
+    return f"""unnest(%(queries)s::tsquery[]) asked
+        CROSS JOIN LATERAL (SELECT * FROM memory_searchdocument WHERE lexemes @@ asked OFFSET 0) d
+        {reach.observation("d.observation_id")} {order} LIMIT %(most)s"""
 
 
 def _selective_query(shelf: int, query: Query, counts: Mapping[int, int], rows: int) -> str:

@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from memory.text.term_keys import KEY_TYPE
+from memory.text.term_keys import KEY_TYPE, Keys
 from recall.search.query import Query
 from recall.search.reach import Reach
 
@@ -56,6 +57,8 @@ class Pool:
     rows: NDArray[np.void]
     # By section, row and column of the query. Files have no section here: only they hold file terms.
     counts: NDArray[np.float32]
+    # Whether each row holds one of the query's cues.
+    has_cue: Flags
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -64,8 +67,34 @@ class Pool:
     def ids(self) -> NDArray[np.int64]:
         return self.rows["id"]
 
+    @cached_property
+    def in_all_sections(self) -> NDArray[np.float32]:
+        """By row and column of the query."""
+        counts: NDArray[np.float32] = self.counts[TITLE] + self.counts[CONTENT] + self.counts[LABELS]
+        return counts
+
+    @cached_property
+    def holds_a_term(self) -> Flags:
+        holds: Flags = self.in_all_sections @ np.ones(self.counts.shape[2], np.float32) > 0
+        return holds
+
+    @cached_property
+    def sessions(self) -> tuple[Positions, Positions]:
+        """Where each session starts, and which of them each row is in."""
+        is_first = np.diff(self.rows["session"], prepend=0) != 0
+        return np.flatnonzero(is_first), np.cumsum(is_first) - 1
+
+    def positions_of(self, ids: Sequence[int]) -> Positions:
+        """-1 for an id that is not here."""
+        position = {row_id: at for at, row_id in enumerate(self.ids.tolist())}
+        return np.array([position.get(row_id, -1) for row_id in ids], dtype=np.intp)
+
     def joined(self, other: "Pool") -> "Pool":
-        return _tidy(np.concatenate([self.rows, other.rows]), np.concatenate([self.counts, other.counts], axis=1))
+        return _tidy(
+            np.concatenate([self.rows, other.rows]),
+            np.concatenate([self.counts, other.counts], axis=1),
+            np.concatenate([self.has_cue, other.has_cue]),
+        )
 
     def shifted(self, by: int) -> tuple[Positions, Flags]:
         """For each row, the position of the one `by` places later, and whether that is in the same session."""
@@ -79,8 +108,13 @@ def read_pool(reach: Reach, query: Query, parts: Sequence[str], parameters: Mapp
     union = " UNION ALL ".join(f"(SELECT {_COLUMNS} FROM {part})" for part in parts)
     [(facts, keys, manual_sessions)] = reach.read(_READ.format(parts=union), parameters)
     rows = np.frombuffer(facts or b"", _SENT).astype(_ROW)
-    rows["session"] = np.where(np.isin(rows["session"], manual_sessions), -rows["id"], rows["session"])
-    return _tidy(rows, _count(query, np.frombuffer(keys or b"", KEY_TYPE), rows["ends"]))
+    if manual_sessions:
+        rows["session"] = np.where(np.isin(rows["session"], manual_sessions), -rows["id"], rows["session"])
+    all_keys, has_cue = np.frombuffer(keys or b"", KEY_TYPE), np.zeros(len(rows), np.bool_)
+    if len(query.cues):
+        at, _ = _occurrences(query.cues, all_keys)
+        has_cue[np.searchsorted(np.cumsum(rows["ends"][:, FILES]), at, side="right")] = True
+    return _tidy(rows, _count(query, all_keys, rows["ends"]), has_cue)
 
 
 def by_id(reach: Reach) -> str:
@@ -92,22 +126,29 @@ def in_microseconds(moment: datetime) -> int:
     return since.days * DAY + since.seconds * 1_000_000 + since.microseconds
 
 
-def _count(query: Query, keys: NDArray[np.uint32], ends: Positions) -> NDArray[np.float32]:
+def _occurrences(wanted: Keys, keys: Keys) -> tuple[Positions, Positions]:
+    """Where in `keys` one of `wanted` stands, and which of them it is."""
     # A table look-up drops nearly all other keys before the much slower binary search.
     might_match = np.zeros(1 << 16, np.bool_)
-    might_match[query.keys & 0xFFFF] = True
-    at = np.flatnonzero(might_match.take(keys & 0xFFFF))
-    order = np.argsort(query.keys)
-    which = order[np.searchsorted(query.keys, keys[at], sorter=order).clip(0, len(order) - 1)]
-    matches = query.keys[which] == keys[at]
+    might_match[wanted & 0xFFFF] = True
+    at = np.flatnonzero(might_match.take(keys.view("<u2")[::2]))
+    order = np.argsort(wanted)
+    which = order[np.searchsorted(wanted[order], keys[at]).clip(0, len(order) - 1)]
+    matches = wanted[which] == keys[at]
+    return at[matches], which[matches]
+
+
+def _count(query: Query, keys: Keys, ends: Positions) -> NDArray[np.float32]:
+    at, which = _occurrences(query.keys, keys)
     row_starts = np.cumsum(ends[:, FILES]) - ends[:, FILES]
-    row, section = np.divmod(np.searchsorted((ends + row_starts[:, None]).ravel(), at[matches], side="right"), 4)
-    cells = (section.clip(max=LABELS) * len(ends) + row) * query.width + query.columns[which[matches]]
-    shape = (3, len(ends), query.width)
-    return np.bincount(cells, minlength=int(np.prod(shape))).astype(np.float32).reshape(shape)
+    row, section = np.divmod(np.searchsorted((ends + row_starts[:, None]).ravel(), at, side="right"), 4)
+    cells = (np.minimum(section, LABELS) * len(ends) + row) * query.width + query.columns[which]
+    counts = np.zeros(3 * len(ends) * query.width, np.float32)
+    np.add.at(counts, cells, np.float32(1))
+    return counts.reshape(3, len(ends), query.width)
 
 
-def _tidy(rows: NDArray[np.void], counts: NDArray[np.float32]) -> Pool:
+def _tidy(rows: NDArray[np.void], counts: NDArray[np.float32], has_cue: Flags) -> Pool:
     order = np.lexsort((rows["id"], rows["created"], rows["session"]))
     order = order[np.diff(rows["id"][order], prepend=-1) != 0]
-    return Pool(rows[order], counts[:, order])
+    return Pool(rows.take(order), counts.take(order, axis=1), has_cue[order])

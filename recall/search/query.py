@@ -23,6 +23,12 @@ _QUESTION = re.compile(
     r"(?:what|when|where|which|who|whom|whose|why|how|did|does|is|are|was|were|has|have|can|could|would|should)\b",
     re.IGNORECASE,
 )
+_ASKS_WHEN = re.compile(r"\s*(?:since )?(?:when|how long)\b", re.IGNORECASE)
+_TIME_WORDS = """
+yesterday today tonight tomorrow recently ago last next morning night week weekend month year
+monday tuesday wednesday thursday friday saturday sunday
+"""
+_TIME_KEYS = keys_of(analysis.terms(_TIME_WORDS))
 _QUOTED = re.compile(r'"([^"\n]{3,})"|“([^”\n]{3,})”')
 _SEVERAL_SENTENCES = re.compile(r"[.:]\s+\S+(?:\s+\S+){5}")
 
@@ -53,6 +59,11 @@ class Query:
     @cached_property
     def keys(self) -> Keys:
         return keys_of([*self.terms, *self.file_terms, *(term for term, _ in self.synonyms)])
+
+    @cached_property
+    def cues(self) -> Keys:
+        """Words that an answer tends to hold, though the question does not."""
+        return _TIME_KEYS if _ASKS_WHEN.match(self.text) else _TIME_KEYS[:0]
 
     @cached_property
     def columns(self) -> NDArray[np.intp]:

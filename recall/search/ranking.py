@@ -1,6 +1,6 @@
 """One pass of a search: gather candidates from the sources, compute their features, and order them."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -16,18 +16,16 @@ from recall.search.pool import Flags, Floats, Pool, Positions
 from recall.search.query import Query
 from recall.search.reach import Reach
 from recall.search.replacements import replacement_shifts, with_replacements
-from recall.search.request import BALANCED, DEEP, FAST, LEXICAL, RELATED, SEMANTIC
+from recall.search.request import LEXICAL, RELATED, SEMANTIC
 from recall.search.semantic import Closeness
 from recall.search.weights import source_of, weigh
 
-BUDGETS = {
-    FAST: Budget(matching=1200, recent=150, anchors=20, nearest=40, compared=100),
-    BALANCED: Budget(matching=1200, recent=150, anchors=20, nearest=40, compared=120),
-    DEEP: Budget(matching=6000, recent=600, anchors=80, nearest=200, compared=500),
-}
+QUICK = Budget(matching=1000, recent=100, anchors=20, nearest=30, compared=80)
+WIDE = Budget(matching=6000, recent=500, anchors=80, nearest=150, compared=400)
 # Unrelated texts reach about 0.2 with all-MiniLM-L6-v2, and two texts in a language it does not know, far more.
 _NEAR_ENOUGH = 0.3
 _NEARLY_THE_BEST = 0.7
+_SHARES_ENOUGH = 0.3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +37,7 @@ class Pass:
     now: datetime
     mode: str
     limit: int
+    budget: Budget = QUICK
     uses_words: bool = True
     closeness: Closeness | None = None
     source_weights: Mapping[str, float] = field(default_factory=dict)
@@ -47,6 +46,7 @@ class Pass:
 @dataclass(frozen=True)
 class Ranking:
     asked: Pass
+    kept: KeptCounts
     pool: Pool
     frequencies: Frequencies
     coverage: Floats
@@ -70,13 +70,18 @@ class Ranking:
     def totals(self) -> Floats:
         return _sum(self.contributions, len(self.pool))
 
+    @property
+    def graded_totals(self) -> Floats:
+        """Without the leap that an exact match makes."""
+        return self.totals - self.contributions.get("exact", 0)
+
     @cached_property
     def found_by(self) -> dict[str, Flags]:
         """Which rows each source offers as results. The rest of the pool is only their context."""
         nothing = np.zeros(len(self.pool), np.bool_)
         found = dict.fromkeys((LEXICAL, SEMANTIC, RELATED), nothing)
         if "words" in self.features:
-            found[LEXICAL] = self.pool.counts.sum(axis=(0, 2)) > 0
+            found[LEXICAL] = self.pool.holds_a_term
             if self.query.is_question:
                 # "Redis, as it happens." answers the memory before it, and holds none of the question's words.
                 previous, exists = self.pool.shifted(-1)
@@ -86,20 +91,22 @@ class Ranking:
         if "meaning" in self.features:
             cosines = self.features["meaning"]
             found[SEMANTIC] = cosines >= max(_NEAR_ENOUGH, _NEARLY_THE_BEST * cosines.max())
-        if "close_reading" in self.features:
-            found[RELATED] = self.features["close_reading"] > 0
+        if "shared_files" in self.features:
+            found[RELATED] = self.features["shared_files"] >= _SHARES_ENOUGH
         return found
 
     @cached_property
     def order(self) -> Positions:
         """The positions of the results in the pool, best first; of equals, the latest."""
         shown = self._matches | (self.contributions.get("replacement", 0) > 0)
-        at = np.flatnonzero(shown & ~np.isin(self.pool.ids, list(self.asked.reach.excluded_ids)))
+        if excluded := self.asked.reach.excluded_ids:
+            shown &= ~np.isin(self.pool.ids, list(excluded))
+        at = np.flatnonzero(shown)
         return at[np.lexsort((-self.pool.ids[at], -self.pool.rows["created"][at], -self.totals[at]))]
 
     @cached_property
     def _matches(self) -> Flags:
-        return self.found_by[LEXICAL] | self.found_by[SEMANTIC]
+        return self.found_by[LEXICAL] | self.found_by[SEMANTIC] | self.found_by[RELATED]
 
     def best_ids(self, count: int) -> list[int]:
         ids: list[int] = self.pool.ids[self.order[:count]].tolist()
@@ -112,55 +119,85 @@ class Ranking:
             term: rarity[column] for term, column in self.query.synonyms
         }
 
-    def sources_of(self, position: int) -> list[str]:
+    def contributions_at(self, positions: Positions) -> list[dict[str, float]]:
+        """For each of these rows, the features that added anything."""
+        table = np.array([values[positions] for values in self.contributions.values()], np.float64).round(3)
+        return [
+            {name: added for name, added in zip(self.contributions, row, strict=True) if added}
+            for row in table.T.tolist()
+        ]
+
+    def sources_of(self, position: int, contributions: Mapping[str, float]) -> list[str]:
         """Those that found the row, the one that added most first."""
-        added = dict.fromkeys(self.found_by, 0.0)
-        for name, values in self.contributions.items():
-            if source := source_of(name):
-                added[source] += values[position]
-        finders = [source for source, found in self.found_by.items() if found[position]]
-        return sorted(finders, key=lambda source: -added[source]) or [LEXICAL]
+        added = {source: 0.0 for source, found in self.found_by.items() if found[position]}
+        for name, value in contributions.items():
+            if (source := source_of(name)) in added:
+                added[source] += value
+        return sorted(added, key=lambda source: -added[source]) or [LEXICAL]
 
 
 def rank(asked: Pass) -> Ranking:
-    reach, query, closeness = asked.reach, asked.query, asked.closeness
-    kept = kept_counts(reach, query)
-    if kept is None:
-        ranking = _by_words(asked, lexical.whole_shelves(reach, query), kept)
-        if closeness and not closeness.cosines:
-            closeness.compare_all(ranking.pool.ids.tolist())
-    else:
-        ranking = _rank_large_shelves(asked, kept)
-    if not len(ranking.pool):
+    kept = kept_counts(asked.reach, asked.query)
+    if kept.by_shelf:
+        asked = replace(asked, reach=replace(asked.reach, shelves=list(kept.by_shelf)))
+    if not kept.is_small:
+        return _finished(_among_many(asked, kept))
+    ranking = _by_words(asked, lexical.whole_shelves(asked.reach, asked.query), kept)
+    if asked.closeness:
+        asked.closeness.compare_all(ranking.pool.ids.tolist())
+    return _finished(ranking)
+
+
+def widened(ranking: Ranking, ids: Collection[int]) -> Ranking:
+    """With these rows among the candidates, as far as they are within reach."""
+    if ranking.kept.is_small:
         return ranking
-    if closeness and closeness.cosines:
-        ranking = ranking.plus(meaning_features(ranking.pool, _cosines(ranking, closeness)))
-    if asked.uses_words and query.exact_strings:
-        ranking = ranking.plus(exact_matches(reach, query, ranking.pool, ranking.totals))
-    return ranking
+    asked, wider = ranking.asked, _with_rows(ranking, ids, beside=ids if ranking.query.is_question else ())
+    if wider is ranking:
+        wider = _by_words(asked, ranking.pool, ranking.kept)
+    if asked.closeness:
+        at = wider.pool.positions_of(list(ids))
+        asked.closeness.compare(_to_compare(wider, at[at >= 0]))
+    return _finished(wider)
 
 
-def _rank_large_shelves(asked: Pass, kept: KeptCounts) -> Ranking:
-    reach, query, closeness, budget = asked.reach, asked.query, asked.closeness, BUDGETS[asked.mode]
-    wanted = asked.limit + len(reach.excluded_ids)
-    nearest = closeness.nearest(max(budget.nearest, min(wanted, 500))) if closeness else ()
-    pool = lexical.candidates(reach, query, kept, budget, nearest, wanted)
-    if not len(pool):
-        return _by_words(asked, pool, kept)
-    anchors = _by_words(asked, pool, kept).best_ids(budget.anchors)
-    pool = with_replacements(reach, query, pool.joined(lexical.neighbours(reach, query, anchors)))
-    ranking = _by_words(asked, pool, kept)
+def _among_many(asked: Pass, kept: KeptCounts) -> Ranking:
+    budget, closeness = asked.budget, asked.closeness
+    wanted = asked.limit + len(asked.reach.excluded_ids)
+    ranking = _by_words(asked, lexical.candidates(asked.reach, asked.query, kept, budget, wanted), kept)
+    compared = max(budget.compared, 2 * asked.limit)
+    nearest: Collection[int] = ()
     if closeness:
-        best = ranking.order[: max(budget.compared, 2 * asked.limit)]
-        previous, exists = pool.shifted(-1)
-        closeness.compare([*nearest, *pool.ids[best].tolist(), *pool.ids[previous[best][exists[best]]].tolist()])
+        count = max(budget.nearest, min(wanted, 500))
+        nearest = closeness.nearest(count, at_least=wanted, comparing=ranking.best_ids(compared))
+    # An answer is often the memory after the one that holds the question's words.
+    anchors = [*ranking.best_ids(budget.anchors), *nearest] if asked.query.is_question else []
+    ranking = _with_rows(ranking, nearest, beside=anchors)
+    if closeness and anchors:
+        closeness.compare(_to_compare(ranking, ranking.order[:compared]))
     return ranking
 
 
-def _by_words(asked: Pass, pool: Pool, kept: KeptCounts | None) -> Ranking:
+def _with_rows(ranking: Ranking, ids: Collection[int], beside: Collection[int]) -> Ranking:
+    reach, query, pool = ranking.asked.reach, ranking.query, ranking.pool
+    new = set(ids).difference(pool.ids.tolist()) if ids else ()
+    if new or beside:
+        pool = pool.joined(lexical.more_rows(reach, query, new, beside))
+    pool = with_replacements(reach, query, pool)
+    return ranking if pool is ranking.pool else _by_words(ranking.asked, pool, ranking.kept)
+
+
+def _to_compare(ranking: Ranking, at: Positions) -> list[int]:
+    previous, exists = ranking.pool.shifted(-1)
+    before = previous[at][exists[at] & ranking.query.is_question]
+    ids: list[int] = ranking.pool.ids[np.concatenate([at, before])].tolist()
+    return ids
+
+
+def _by_words(asked: Pass, pool: Pool, kept: KeptCounts) -> Ranking:
     query, frequencies = asked.query, frequencies_of(asked.query, pool, kept)
     if not len(pool):
-        return Ranking(asked, pool, frequencies, np.zeros(0), {})
+        return Ranking(asked, kept, pool, frequencies, np.zeros(0), {})
     words, covered = word_features(query, pool, frequencies), coverage(query, pool, frequencies)
     features = {
         **(words if asked.uses_words else {}),
@@ -168,7 +205,18 @@ def _by_words(asked: Pass, pool: Pool, kept: KeptCounts | None) -> Ranking:
         **time_features(query, pool, asked.now, words["words"], covered),
         "feedback": pool.rows["feedback"].clip(-1, 1),
     }
-    return Ranking(asked, pool, frequencies, covered, features)
+    return Ranking(asked, kept, pool, frequencies, covered, features)
+
+
+def _finished(ranking: Ranking) -> Ranking:
+    asked = ranking.asked
+    if not len(ranking.pool):
+        return ranking
+    if asked.closeness and asked.closeness.cosines:
+        ranking = ranking.plus(meaning_features(asked.query, ranking.pool, _cosines(ranking, asked.closeness)))
+    if asked.uses_words and asked.query.exact_strings:
+        ranking = ranking.plus(exact_matches(asked.reach, asked.query, ranking.pool, ranking.totals))
+    return ranking
 
 
 def _cosines(ranking: Ranking, closeness: Closeness) -> Floats:

@@ -1,7 +1,8 @@
 """The rows that one search may use, as SQL. Every source and every feature reads through this."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import UTC
 from typing import Any
 
 from django.db import connection
@@ -9,8 +10,9 @@ from django.db import connection
 from accounts.actor import Actor
 from memory.intake import PERSONAL
 from memory.listing import Filters
+from memory.models import Observation
 from memory.search_index import personal_shelf
-from memory.visibility import visible_observations
+from memory.visibility import observation_rule
 
 # Each statement's shape fixes its plan. These keep it so when Postgres has no statistics yet, just after an import.
 _STEADY_PLANS = "SET LOCAL enable_seqscan = off; SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0;"
@@ -55,8 +57,6 @@ class Reach:
 
 
 def reach_of(actor: Actor, project_ids: Sequence[int], filters: Filters, excluded_ids: Collection[int] = ()) -> Reach:
-    query = visible_observations(actor, project_ids).filter(filters.as_q(actor)).query
-    sql, parameters = query.get_compiler(connection=connection).compile(query.where)
     projects = [] if filters.scope == PERSONAL else sorted(project_ids)
     return Reach(
         organization_id=actor.organization_id,
@@ -64,9 +64,22 @@ def reach_of(actor: Actor, project_ids: Sequence[int], filters: Filters, exclude
         project_ids=projects,
         shelves=projects + ([personal_shelf(actor.member_id)] if actor.member_id else []),
         session_project_ids=sorted(actor.projects if actor.member_id else project_ids),
-        condition=connection.ops.compose_sql(sql, parameters).replace("%", "%%"),  # type: ignore[attr-defined]
+        condition=_condition(actor, project_ids, filters),
         excluded_ids=excluded_ids,
     )
+
+
+def _condition(actor: Actor, project_ids: Sequence[int], filters: Filters) -> str:
+    # Most searches have no filter, or only times. Compiling those through the ORM would take a tenth of the search.
+    parts = [observation_rule(actor, project_ids).sql("memory_observation")]
+    for comparison, moment in ((">=", filters.since), ("<=", filters.until)):
+        if moment:
+            parts.append(f"memory_observation.created_at {comparison} '{moment.astimezone(UTC).isoformat()}'")
+    if others := replace(filters, since=None, until=None).as_q(actor):
+        query = Observation.objects.filter(others).query
+        sql, parameters = query.get_compiler(connection=connection).compile(query.where)
+        parts.append(f"({connection.ops.compose_sql(sql, parameters)})")  # type: ignore[attr-defined]
+    return " AND ".join(parts).replace("%", "%%")
 
 
 def as_array(numbers: Collection[int]) -> str:

@@ -64,6 +64,7 @@ class SearchResult:
     selection: Selection
     project_names: list[str]
     mode: str
+    started: float  # by `time.perf_counter`
     hits: list[Hit] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     # By planned source: one of the six statuses above.

@@ -13,9 +13,11 @@ from accounts.actor import Actor
 from accounts.errors import Invalid
 from accounts.projects.lookup import select_projects
 from recall.embedding.encoder import encoder_loader
+from recall.metrics import observe_search
 from recall.profiles import profile_for
 from recall.search import results
 from recall.search.confidence import scores
+from recall.search.deepening import deepen
 from recall.search.hits import load_hits
 from recall.search.query import MOST_TERMS, parse_query
 from recall.search.ranking import Pass, Ranking, rank
@@ -32,7 +34,8 @@ _QUERY_CANCELED = "57014"
 _NOTICEABLY_MANY = 50
 
 
-def search(actor: Actor, request: SearchRequest) -> SearchResult:
+def search(actor: Actor, request: SearchRequest, *, is_patient: bool = False) -> SearchResult:
+    """A patient search has no time budget, and so leaves nothing pending."""
     actor.require("read")
     if not request.query and not request.near_files:
         raise Invalid.field("query", "Say what to look for, or give near_files.")
@@ -47,15 +50,17 @@ def search(actor: Actor, request: SearchRequest) -> SearchResult:
         selection=selection,
         project_names=[actor.projects[project_id] for project_id in selection.ids],
         mode=plan.mode,
+        started=started,
         warnings=[*selection.warnings, *plan.warnings],
     )
     if not result.is_project_unknown:
-        _run(actor, result)
+        _run(actor, result, is_patient)
     result.timings_ms["total"] = round((time.perf_counter() - started) * 1000, 2)
+    observe_search(result.mode, result.state, result.source_status, result.timings_ms)
     return result
 
 
-def _run(actor: Actor, result: SearchResult) -> None:
+def _run(actor: Actor, result: SearchResult, is_patient: bool) -> None:
     request, plan = result.request, result.plan
     now = plan.filters.until or timezone.now()
     query = parse_query(request.query, request.near_files, now)
@@ -75,10 +80,12 @@ def _run(actor: Actor, result: SearchResult) -> None:
         limit=request.limit,
         source_weights=plan.source_weights,
     )
-    ranking = _pass(actor, result, asked)
+    ranking = _pass(result, asked)
     if plan.may_escalate and result.mode != DEEP and _is_weak(result):
         result.mode = MODES[MODES.index(result.mode) + 1]
-        ranking = _pass(actor, result, replace(ranking.asked, mode=result.mode))
+        ranking = _pass(result, replace(ranking.asked, mode=result.mode))
+    if RELATED in result.source_status and len(ranking.order):
+        ranking = _deepened(actor, result, ranking, is_patient)
     result.candidates = len(ranking.pool)
     with _timed(result, "rows"):
         result.hits = load_hits(actor, ranking, request)
@@ -86,11 +93,13 @@ def _run(actor: Actor, result: SearchResult) -> None:
         if status == results.EMPTY and any(source in hit.sources for hit in result.hits):
             result.source_status[source] = results.RETURNED
     closeness = ranking.asked.closeness
+    if closeness:
+        result.timings_ms["embedding"] = round(closeness.waited_seconds * 1000, 2)
     if closeness and len(closeness.missing) > _NOTICEABLY_MANY:
         result.warnings.append("Many memories are not embedded yet, so for now only their words can match.")
 
 
-def _pass(actor: Actor, result: SearchResult, asked: Pass) -> Ranking:
+def _pass(result: SearchResult, asked: Pass) -> Ranking:
     sources = result.plan.sources_in(asked.mode)
     result.source_status = dict.fromkeys(sources, results.EMPTY)
     closeness = (asked.closeness or _closeness(result, asked)) if SEMANTIC in sources else None
@@ -101,8 +110,6 @@ def _pass(actor: Actor, result: SearchResult, asked: Pass) -> Ranking:
     result.attempts.append(_attempt(ranking))
     if result.plan.may_expand and asked.mode != FAST and ranking.asked.uses_words and _is_weak(result):
         ranking = _expanded(result, ranking)
-    if RELATED in sources:
-        result.source_status[RELATED] = results.SKIPPED
     return ranking
 
 
@@ -113,12 +120,11 @@ def _closeness(result: SearchResult, asked: Pass) -> Closeness | None:
     if not asked.query.terms:
         return None
     if encoder is None:
-        reason = "switched off" if not loader else "not available" if loader.has_failed else "still being fetched"
+        reason = loader.absence if loader else "switched off"
         result.warnings.append(f"The embedding model is {reason}, so memories were matched by their words only.")
         return None
     result.source_status[SEMANTIC] = results.EMPTY
-    with _timed(result, "embedding"):
-        return Closeness(asked.reach, encoder.query_vector(asked.query.text))
+    return Closeness.to(asked.query.text, asked.reach, encoder)
 
 
 def _rank(result: SearchResult, asked: Pass) -> Ranking:
@@ -127,15 +133,35 @@ def _rank(result: SearchResult, asked: Pass) -> Ranking:
         try:
             return rank(asked)
         except DatabaseError as error:
-            if not asked.closeness or connection.in_atomic_block or not connection.is_usable():
+            if not asked.closeness or not _can_go_on():
                 raise
+            # If this fails too, the fault was not the semantic source's.
             ranking = rank(replace(asked, closeness=None, uses_words=True))
-            logger.warning("The semantic source failed: %s", type(error.__cause__).__name__)
-            is_late = getattr(error.__cause__, "sqlstate", None) == _QUERY_CANCELED
-            result.source_status[SEMANTIC] = results.TIMED_OUT if is_late else results.FAILED
-            result.source_errors[SEMANTIC] = f"The vector search {'took too long' if is_late else 'failed'}."
-            result.warnings.append(f"{result.source_errors[SEMANTIC]} Memories were matched by their words only.")
+            _note_failure(result, SEMANTIC, error)
             return ranking
+
+
+def _deepened(actor: Actor, result: SearchResult, first: Ranking, is_patient: bool) -> Ranking:
+    with _timed(result, RELATED):
+        try:
+            return deepen(actor, result, first, is_patient=is_patient)
+        except DatabaseError as error:
+            if not _can_go_on():
+                raise
+            _note_failure(result, RELATED, error)
+            return first
+
+
+def _can_go_on() -> bool:
+    return not connection.in_atomic_block and connection.is_usable()
+
+
+def _note_failure(result: SearchResult, source: str, error: DatabaseError) -> None:
+    logger.warning("The %s source failed: %s", source, type(error.__cause__).__name__)
+    is_late = getattr(error.__cause__, "sqlstate", None) == _QUERY_CANCELED
+    result.source_status[source] = results.TIMED_OUT if is_late else results.FAILED
+    result.source_errors[source] = f"The {source} source {'took too long' if is_late else 'failed'}."
+    result.warnings.append(f"{result.source_errors[source]} These results come from the others.")
 
 
 def _expanded(result: SearchResult, ranking: Ranking) -> Ranking:

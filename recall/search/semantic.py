@@ -1,32 +1,64 @@
 """The `semantic` source: memories whose passages lie near the query in meaning."""
 
-from collections import Counter
 from collections.abc import Collection, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from operator import itemgetter
+from functools import cached_property
+from time import perf_counter
+from typing import Any
 
 import numpy as np
+from django.conf import settings
 
 from memory.models.search_index import Embedding
-from recall.embedding.encoder import Vector, as_literal, model_key
+from recall.embedding.encoder import Encoder, Vector, as_literal, model_key
 from recall.search.pool import Floats, Positions
 from recall.search.reach import Reach, as_array
 
 # pgvector's `<#>` is the negated inner product, which for unit vectors is the negated cosine.
 # Where a column has `+ 0`, that keeps the planner off its index.
-_PASSAGES = """
-SELECT observation_id, passage, vector <#> %(vector)s::halfvec AS distance FROM memory_embedding
-WHERE {which}
-"""
+_DISTANCE = "vector <#> %(vector)s::halfvec"
 _ON_SHELVES = "shelf = ANY(%(shelves)s::bigint[]) AND model = %(model)s"
+_OF_MEMORIES = "observation_id = ANY({ids}) AND model + 0 = %(model)s"
+_IDS = "%(ids)s::bigint[]"
+_PASSAGE = np.dtype([("id", ">i8"), ("passage", ">i2"), ("distance", ">f8")])
+_COMPARE = f"""(
+    SELECT string_agg(int8send(observation_id) || int2send(passage) || float8send({_DISTANCE}), '')
+    FROM memory_embedding WHERE {{which}}
+)"""
+
 _GRAPH_VECTOR = f"subvector(vector, 1, {Embedding.GRAPH_DIMENSIONS})::halfvec({Embedding.GRAPH_DIMENSIONS})"
 # The walk goes on past rows that the filters drop. Where it gives up, an exact scan takes over.
 _GRAPH_SETTINGS = """
 SET LOCAL enable_sort = off; SET LOCAL hnsw.ef_search = {width}; SET LOCAL hnsw.iterative_scan = relaxed_order;
-SET LOCAL hnsw.max_scan_tuples = 3000;
+SET LOCAL hnsw.max_scan_tuples = {patience};
 """
-_HAS_GRAPH = f"SELECT FROM memory_embedding WHERE {_ON_SHELVES} AND in_graph"
-_IN_GRAPH = f"in_graph AND model + 0 = %(model)s AND shelf + 0 = ANY(%(shelves)s::bigint[]) AND EXISTS ({_HAS_GRAPH})"
+_HAS_GRAPH = f"EXISTS (SELECT FROM memory_embedding WHERE {_ON_SHELVES} AND in_graph)"
+_NEAREST = f"""
+WITH walked AS (
+    SELECT e.observation_id FROM (
+        SELECT observation_id FROM memory_embedding
+        WHERE in_graph AND model + 0 = %(model)s AND shelf + 0 = ANY(%(shelves)s::bigint[]) AND {_HAS_GRAPH}
+        ORDER BY {_GRAPH_VECTOR} <#> %(graph_vector)s::halfvec OFFSET 0
+    ) e {{within_reach}} LIMIT %(count)s
+), scanned AS (
+    SELECT e.observation_id FROM (
+        SELECT observation_id FROM memory_embedding WHERE {_ON_SHELVES} AND NOT in_graph ORDER BY {_DISTANCE} OFFSET 0
+    ) e {{within_reach}} LIMIT %(count)s
+)
+SELECT {_HAS_GRAPH}, walked, scanned, {_COMPARE.format(which=_OF_MEMORIES.format(ids=f"{_IDS} || walked || scanned"))}
+FROM (SELECT ARRAY(TABLE walked) AS walked, ARRAY(TABLE scanned) AS scanned OFFSET 0) found
+"""
+# For when the walk gave up, so that few of the graph's rows are within reach: this starts from those.
+_NEAREST_EXACTLY = f"""
+SELECT id FROM memory_observation CROSS JOIN LATERAL (
+    SELECT min({_DISTANCE}) AS distance FROM memory_embedding
+    WHERE observation_id = memory_observation.id AND model + 0 = %(model)s
+) e WHERE {{condition}} AND distance IS NOT NULL ORDER BY distance LIMIT %(count)s
+"""
+
+# The model runs without Python's lock, so it reads the query while the request's own thread searches by words.
+_readers = ThreadPoolExecutor(settings.REQUEST_THREADS, thread_name_prefix="query-vector")
 
 
 @dataclass
@@ -34,15 +66,17 @@ class Closeness:
     """The cosine between a query and each memory compared so far, by its best passage."""
 
     reach: Reach
-    vector: Vector
+    vector: Future[Vector]
     cosines: dict[int, float] = field(default_factory=dict)
     # How far through a memory (0 to 1) its best passage begins.
     nearest_at: dict[int, float] = field(default_factory=dict)
     # Asked for, but not embedded yet.
     missing: set[int] = field(default_factory=set)
+    waited_seconds: float = 0
 
-    def __post_init__(self) -> None:
-        self._parameters = {"vector": as_literal(self.vector), "model": model_key()}
+    @classmethod
+    def to(cls, text: str, reach: Reach, encoder: Encoder) -> "Closeness":
+        return cls(reach, _readers.submit(encoder.query_vector, text))
 
     def of(self, ids: Positions) -> Floats:
         """NaN where a memory has not been compared."""
@@ -50,52 +84,52 @@ class Closeness:
 
     def compare_all(self, ids: Iterable[int]) -> None:
         """For shelves that are read whole. Only `ids`, which are the rows within reach, are kept."""
-        self._compare(set(ids), _ON_SHELVES)
+        if wanted := self._unknown(ids):
+            [(passages,)] = self.reach.read(f"SELECT {_COMPARE.format(which=_ON_SHELVES)}", self._parameters)
+            self._keep(wanted, passages)
 
     def compare(self, ids: Iterable[int]) -> None:
-        if wanted := set(ids) - self.cosines.keys() - self.missing:
-            self._compare(wanted, "observation_id = ANY(%(ids)s::bigint[]) AND model + 0 = %(model)s")
+        if wanted := self._unknown(ids):
+            statement = f"SELECT {_COMPARE.format(which=_OF_MEMORIES.format(ids=_IDS))}"
+            [(passages,)] = self.reach.read(statement, self._parameters | {"ids": as_array(wanted)})
+            self._keep(wanted, passages)
 
-    def nearest(self, count: int) -> Collection[int]:
-        """The ids of about `count` memories within reach that lie nearest."""
-        exact = _PASSAGES.format(which=f"{_ON_SHELVES} AND NOT in_graph") + "ORDER BY distance"
-        walk = _PASSAGES.format(which=_IN_GRAPH) + f"ORDER BY {_GRAPH_VECTOR} <#> %(graph_vector)s::halfvec"
-        parameters = {
-            **self._parameters,
-            "graph_vector": as_literal(self.vector[: Embedding.GRAPH_DIMENSIONS]),
-            "count": count,
-        }
-        rows = self.reach.read(
-            f"""{self._first(exact, "false")} UNION ALL {self._first(walk, "true")}
-            UNION ALL SELECT 0, 0, 0, NULL WHERE EXISTS ({_HAS_GRAPH})""",
+    def nearest(self, count: int, *, at_least: int, comparing: Iterable[int]) -> Collection[int]:
+        """Up to about `count` memories within reach that lie nearest. They are compared, and so is `comparing`."""
+        wanted = self._unknown(comparing)
+        parameters = self._parameters | {"count": count, "ids": as_array(wanted)}
+        [(has_graph, walked, scanned, passages)] = self.reach.read(
+            _NEAREST.format(within_reach=self.reach.observation("e.observation_id")),
             parameters,
-            _GRAPH_SETTINGS.format(width=count),
+            _GRAPH_SETTINGS.format(width=count, patience=3000 + 50 * count),
         )
-        has_graph = any(in_graph is None for *_, in_graph in rows)
-        rows = [row for row in rows if row[3] is not None]
-        if has_graph and sum(in_graph for *_, in_graph in rows) < count:
-            rows += self.reach.read(self._exactly_within_reach(), parameters)
-        rows = sorted(rows, key=itemgetter(2))[:count]
-        return {row[0] for row in rows}
+        found = {*walked, *scanned}
+        self._keep(wanted | found, passages)
+        if has_graph and len(set(walked)) < min(at_least, count):
+            rows = self.reach.read(_NEAREST_EXACTLY.format(condition=self.reach.condition), parameters)
+            found |= {row_id for (row_id,) in rows}
+            self.compare(found)
+        return found
 
-    def _first(self, passages: str, in_graph: str) -> str:
-        return f"""(
-            SELECT e.observation_id, e.passage, e.distance, {in_graph} FROM ({passages} OFFSET 0) e
-            {self.reach.observation("e.observation_id")} LIMIT %(count)s
-        )"""
+    @cached_property
+    def _parameters(self) -> dict[str, Any]:
+        started = perf_counter()
+        vector = self.vector.result()
+        self.waited_seconds = perf_counter() - started
+        in_graph = vector[: Embedding.GRAPH_DIMENSIONS]
+        return {"vector": as_literal(vector), "graph_vector": as_literal(in_graph), "model": model_key()}
 
-    def _exactly_within_reach(self) -> str:
-        # The walk gave up, so few of the graph's rows are within reach: start from those.
-        passages = _PASSAGES.format(which="observation_id = memory_observation.id AND model + 0 = %(model)s")
-        return f"""
-            SELECT e.* FROM memory_observation CROSS JOIN LATERAL ({passages} OFFSET 0) e
-            WHERE {self.reach.condition} ORDER BY distance LIMIT %(count)s
-        """
+    def _unknown(self, ids: Iterable[int]) -> set[int]:
+        return set(ids).difference(self.cosines, self.missing)
 
-    def _compare(self, ids: set[int], which: str) -> None:
-        rows = self.reach.read(_PASSAGES.format(which=which), {**self._parameters, "ids": as_array(ids)})
-        passages = Counter(row[0] for row in rows)
-        for row_id, passage, distance in sorted(rows, key=itemgetter(2), reverse=True):
+    def _keep(self, ids: set[int], sent: bytes | None) -> None:
+        passages = np.frombuffer(sent or b"", _PASSAGE)
+        passages = passages[np.argsort(passages["distance"])]
+        found, first, sizes = np.unique(passages["id"], return_index=True, return_counts=True)
+        best = passages[first]
+        for row_id, distance, place in zip(
+            found.tolist(), best["distance"].tolist(), (best["passage"] / sizes).tolist(), strict=True
+        ):
             if row_id in ids:
-                self.cosines[row_id], self.nearest_at[row_id] = -distance, passage / passages[row_id]
-        self.missing |= ids - self.cosines.keys()
+                self.cosines[row_id], self.nearest_at[row_id] = -distance, place
+        self.missing |= ids.difference(self.cosines)

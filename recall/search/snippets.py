@@ -1,9 +1,8 @@
 """Picks the passage of a memory that matches a query. A passage is always a verbatim slice, cut between words."""
 
 import re
-from bisect import bisect_left
-from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from operator import itemgetter
 from typing import NamedTuple
 
 from memory.text import analysis
@@ -11,6 +10,7 @@ from memory.text import analysis
 ELLIPSIS = "…"
 
 _SENTENCE_START = re.compile(r"[.!?]\s+|[。！？]|\n\s*")
+_ENDING = re.compile(r"[a-z]{0,8}+(?![a-z])")
 # Cutting next to one of these could change a number: 1,200 or -3.5% or v1.2.3 or 12:30.
 _INSIDE_A_WORD = re.compile(r"[0-9A-Za-z_$€£¥%+\-−.,:/]|\d")
 
@@ -44,17 +44,14 @@ def best_passage(text: str, weights: Mapping[str, float], size: int, around: flo
 
 def _densest_stretch(text: str, weights: Mapping[str, float], size: int) -> tuple[int, int] | None:
     """The stretch of at most `size` characters whose distinct query terms weigh the most; the earliest of equals."""
-    hits = [
-        (start, end, term) for start, end, terms in analysis.located_terms(text) for term in terms if term in weights
-    ]
-    ends = [end for _, end, _ in hits]
+    hits = _occurrences(text, weights)
     best, best_weight, left = None, 0.0, 0
-    inside: Counter[str] = Counter()
+    inside = dict.fromkeys(weights, 0)
     weight = 0.0
-    for right, (_, end, term) in enumerate(hits):
+    for _, end, term in hits:
         inside[term] += 1
         weight += weights[term] * (inside[term] == 1)
-        while left < bisect_left(ends, end, hi=right) and end - hits[left][0] > size:
+        while hits[left][1] < end and end - hits[left][0] > size:
             dropped = hits[left][2]
             inside[dropped] -= 1
             weight -= weights[dropped] * (inside[dropped] == 0)
@@ -62,6 +59,28 @@ def _densest_stretch(text: str, weights: Mapping[str, float], size: int) -> tupl
         if weight > best_weight + 1e-9:
             best, best_weight = (hits[left][0], min(end, hits[left][0] + size)), weight
     return best
+
+
+def _occurrences(text: str, terms: Collection[str]) -> list[tuple[int, int, str]]:
+    """Where each term starts and ends, in order. Looking for their stems is ten times faster than analysing a text."""
+    plain = analysis.fold(text)
+    if len(plain) != len(text):
+        return [(start, end, term) for start, end, its in analysis.located_terms(text) for term in its if term in terms]
+    found = []
+    for term in terms:
+        # Stemming turns `query` into `queri`, and `hoping` into `hope`.
+        stem = term[:-1] if len(term) > 3 and term.endswith(("i", "e")) else term
+        start = plain.find(stem)
+        while start >= 0:
+            end = start + len(stem)
+            if not stem.isascii():
+                found.append((start, end, term))
+            elif not (start and text[start].islower() and text[start - 1].isalpha() and text[start - 1].isascii()):
+                ending = _ENDING.match(text, end)
+                if ending and len(ending[0]) <= len(stem) + 1:
+                    found.append((start, ending.end(), term))
+            start = plain.find(stem, end)
+    return sorted(found, key=itemgetter(1))
 
 
 def _cut(text: str, at: int, step: int, limit: int) -> int:

@@ -8,6 +8,8 @@ from memory.text import analysis
 from recall.search.query import Query
 
 MOST_VARIANTS = 3
+# A longer query says the same thing in several ways already.
+_MOST_TERMS = 10
 
 _GROUPS = """
 admin administrator; app application; arg argument; async asynchronous; auth authentication login signin; bug defect;
@@ -24,6 +26,8 @@ vuln vulnerability; ws websocket
 
 def expand(query: Query) -> tuple[Query, list[str]]:
     """The query with synonyms counted as the words that they stand for, and each substitution as a query to show."""
+    if len(query.terms) > _MOST_TERMS:
+        return query, []
     synonyms: dict[str, int] = {}
     variants: list[str] = []
     for start, end, terms in analysis.located_terms(query.text):

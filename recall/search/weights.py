@@ -17,13 +17,15 @@ FIXED = {
     "exact": 50.0,
     # A vote moves a memory past its near equals, and no further.
     "feedback": 0.75,
+    # Of two equal matches, the later one.
+    "age": 0.05,
     # Computed in the score's own units.
     "replacement": 1.0,
 }
 _SOURCE_OF = {
-    **dict.fromkeys(["words", "rarest", "title", "labels", "neighbours", "session"], LEXICAL),
+    **dict.fromkeys(["words", "rarest", "title", "labels", "neighbours", "session", "names_a_time"], LEXICAL),
     **dict.fromkeys(["meaning", "previous_meaning", "session_meaning"], SEMANTIC),
-    **dict.fromkeys(["close_reading", "reranker"], RELATED),
+    **dict.fromkeys(["shared_files", "distinct_meaning", "context_meaning", "reranker"], RELATED),
 }
 
 
@@ -35,16 +37,23 @@ def fitted() -> dict[str, dict[str, float]]:
 
 def table_name(query: Query, features: Features) -> str:
     """A question is answered by a memory and its surroundings; a statement is matched by its rarest words."""
-    return f"{'question' if query.is_question else 'statement'}{'_with_meaning' if 'meaning' in features else ''}"
+    stage = "deep" if "distinct_meaning" in features else "balanced" if "meaning" in features else "fast"
+    return f"{_kind(query)}_{stage}"
 
 
 def weigh(query: Query, features: Features, source_weights: Mapping[str, float]) -> Features:
     """What each feature adds to each row's total."""
-    weights = fitted()[table_name(query, features)] | FIXED
+    tables = fitted()
+    # A deep search without the embedding model takes the weights of its further features from the deep table.
+    weights = tables[f"{_kind(query)}_deep"] | tables[table_name(query, features)] | FIXED
     return {
         name: values * (weights.get(name, 0) * source_weights.get(source_of(name), 1))
         for name, values in features.items()
     }
+
+
+def _kind(query: Query) -> str:
+    return "question" if query.is_question else "statement"
 
 
 def source_of(feature: str) -> str:

@@ -11,10 +11,11 @@ from gateway.dialects.contextlattice import inputs, replies
 from gateway.mcp.tools.health import health_json
 from gateway.rest.agents import profile_json
 from gateway.rest.endpoint import Data, Endpoint, operation
-from gateway.search_reply import SearchJson, search_json
+from gateway.search_reply import ContinuationJson, SearchJson, continuation_json, search_json
 from memory.text.cleaning import cut
 from recall.profiles import list_profiles, read_profile, update_profile
 from recall.search.asking import ask_and_deliver
+from recall.search.polling import poll
 from recall.search.request import SOURCES, SearchRequest
 
 POLL_PATH = "/compat/contextlattice/memory/search/continuations/"
@@ -55,6 +56,12 @@ class Search(LatticeEndpoint):
         return search_json(ask_and_deliver(actor, SearchRequest.of(**data)), poll_path=POLL_PATH)
 
 
+class Continuation(LatticeEndpoint):
+    @operation()
+    def get(self, actor: Actor, data: Data, token: str) -> ContinuationJson:
+        return continuation_json(poll(actor, token), poll_path=POLL_PATH)
+
+
 class Profiles(LatticeEndpoint):
     @operation()
     def get(self, actor: Actor, data: Data) -> Data:
@@ -87,6 +94,7 @@ urlpatterns = [
     path("health", Health.as_view()),
     path("memory/write", Write.as_view()),
     path("memory/search", Search.as_view()),
+    *(path(f"memory/search/{name}/<str:token>", Continuation.as_view()) for name in ("continuations", "jobs", "async")),
     path("memory/profiles", Profiles.as_view()),
     path("memory/profiles/<path:agent_id>", OneProfile.as_view()),
 ]

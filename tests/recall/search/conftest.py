@@ -2,11 +2,11 @@ import pytest
 
 from config.settings.search import DEFAULT_EMBEDDING_MODEL
 from recall.embedding.encoder import encoder_loader
-from recall.search import frequencies, lexical
+from recall.search import frequencies
 from tests.doors import FILLER
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def model(settings):
     settings.EMBEDDING_MODEL = DEFAULT_EMBEDDING_MODEL
     assert encoder_loader().fetch(wait=True), "these tests need the embedding model, from the model hub"
@@ -28,7 +28,6 @@ def remember(acme):
 def large_shelves(monkeypatch):
     """Searches a project of more than five memories as it would one of thousands."""
     monkeypatch.setattr(frequencies, "MOST_READ_WHOLE", 5)
-    monkeypatch.setattr(lexical, "MOST_READ_WHOLE", 5)
 
 
 @pytest.fixture(params=["read whole", "indexed"])

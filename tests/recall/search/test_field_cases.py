@@ -6,6 +6,8 @@ import pytest
 
 from tests.doors import Refused
 
+pytestmark = pytest.mark.usefixtures("model")
+
 MODES = ("fast", "balanced")
 
 

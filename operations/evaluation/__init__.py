@@ -1,0 +1,1 @@
+"""Scoring search on a team's own labelled questions."""
