@@ -24,13 +24,14 @@ def copy_migrated_cluster(target):
     clusters = places.cache_dir() / "test-clusters"
     clusters.mkdir(parents=True, exist_ok=True)
     cluster = clusters / _fingerprint()
-    with (clusters / "lock").open("w") as lock:
+    with cluster.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not cluster.exists():
             for old in clusters.glob("*/"):
                 if old.stat().st_mtime < time.time() - KEPT_SECONDS:
-                    shutil.rmtree(old)
-            _migrate(clusters / "draft").rename(cluster)
+                    shutil.rmtree(old, ignore_errors=True)
+                    old.with_suffix(".lock").unlink(missing_ok=True)
+            _migrate(cluster.with_suffix(".draft")).rename(cluster)
         shutil.copytree(cluster, target)
 
 
