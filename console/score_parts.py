@@ -19,7 +19,7 @@ GROUPS = {
     },
     "Meaning": {
         "meaning": "It is near in meaning",
-        "close_reading": "A passage of it is near in meaning",
+        "distinct_meaning": "What sets it apart is near in meaning",
         "reranker": "The reranking model prefers it",
     },
     "Context": {
@@ -27,10 +27,14 @@ GROUPS = {
         "session": "Its session matches as a whole",
         "previous_meaning": "The one before it is near in meaning",
         "session_meaning": "Its session is near in meaning",
+        "context_meaning": "With those around it, it is near in meaning",
+        "shared_files": "It shares files with the best matches",
     },
     "Standing": {
         "length": "It explains at length",
         "date": "It is from the time that the query names",
+        "names_a_time": "It names a time",
+        "breadth": "How many files it is about",
         "age": "Its age",
         "fading": "Its age, among short notes",
         "feedback": "It was found helpful, or wrong",

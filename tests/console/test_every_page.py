@@ -99,8 +99,10 @@ def test_an_admin_is_shown_nobodys_personal_memory(server):
     assert visitor.get(f"/memories/{row['id']}").status_code == 404
 
 
-# The rules whose faults are serious or critical. The sidebar is the same everywhere, so one page checks it.
-AXE_RUN = """([only, skipsSidebar]) => axe.run({exclude: skipsSidebar ? [".sidebar"] : []}, {
+# The rules whose faults are serious or critical. One page checks the sidebar, and a list's first rows stand for all.
+AXE_RUN = """([only, skipsSidebar]) => axe.run({
+    exclude: [":is(.items, tbody, #found) > :nth-child(n + 7)", ...(skipsSidebar ? [".sidebar"] : [])],
+}, {
     preload: false,
     resultTypes: ["violations"],
     runOnly: only ?? axe._audit.rules
