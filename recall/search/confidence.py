@@ -4,6 +4,8 @@ A score estimates the chance that a row is on the query's subject. It depends on
 absolute terms, and on how far this row is behind them.
 """
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from recall.search.features import Features
@@ -13,6 +15,7 @@ from recall.search.weights import fitted
 
 WEAK_BELOW = 0.5
 _BEST_ROWS = 10
+_MOST_MATCHED = 8
 _EXACT_SCORE = 0.95
 # A search by files or dates alone has no words to miss.
 _LOGIT_WITHOUT_TERMS = 2.0
@@ -21,21 +24,27 @@ _LOGIT_WITHOUT_TERMS = 2.0
 def evidence(ranking: Ranking, order: Positions) -> Features:
     """The inputs of the score for these rows, which are the best first."""
     best, terms = order[:_BEST_ROWS], len(ranking.query.terms)
-    rarity = ranking.frequencies.rarity[:terms]
-    totals = ranking.graded_totals
+    rarity, totals = ranking.frequencies.rarity[:terms], ranking.graded_totals
+    covered = ranking.coverage[best].max()
     alike = {
         "bias": 1.0,
-        "coverage": ranking.coverage[best].max(),
+        "coverage": covered,
+        # A long query is never covered whole, even by its answer, but it can match more than chance would.
+        "matched": np.log1p(min(covered * rarity.sum() / ranking.frequencies.greatest_rarity, _MOST_MATCHED)),
         # A project that has never used the query's words is unlikely to hold its answer.
         "known": (ranking.frequencies.holding[:terms] > 0) @ rarity / max(rarity.sum(), 1e-9),
-        # A long query is never covered whole, even by its answer.
-        "terms": np.log(np.clip(terms, 1, 40)),
     }
     if "meaning" in ranking.features:
         alike["meaning"] = ranking.features["meaning"][best].max()
     return {name: np.full(len(order), value) for name, value in alike.items()} | {
-        "gap": totals[best].max() - totals[order]
+        "gap": np.maximum(totals[best].max() - totals[order], 0)
     }
+
+
+def chances(inputs: Features, weights: Mapping[str, float]) -> Floats:
+    logits = sum(weights[name] * values for name, values in inputs.items())
+    chance: Floats = 1 / (1 + np.exp(-np.clip(logits, -30, 30)))
+    return chance
 
 
 def scores(ranking: Ranking, order: Positions) -> Floats:
@@ -44,11 +53,9 @@ def scores(ranking: Ranking, order: Positions) -> Floats:
         return np.zeros(0)
     inputs = evidence(ranking, order)
     weights = fitted()["confidence_with_meaning" if "meaning" in inputs else "confidence"]
-    if ranking.query.terms:
-        logits = sum(weights.get(name, 0) * values for name, values in inputs.items())
-    else:
-        logits = _LOGIT_WITHOUT_TERMS + weights["gap"] * inputs["gap"]
-    chances = 1 / (1 + np.exp(-np.clip(logits, -30, 30)))
+    if not ranking.query.terms:
+        inputs, weights = {name: inputs[name] for name in ("bias", "gap")}, weights | {"bias": _LOGIT_WITHOUT_TERMS}
+    chance = chances(inputs, weights)
     if "exact" in ranking.features:
-        chances = np.maximum(chances, _EXACT_SCORE * ranking.features["exact"][order])
-    return np.minimum.accumulate(chances)
+        chance = np.maximum(chance, _EXACT_SCORE * ranking.features["exact"][order])
+    return np.minimum.accumulate(chance)

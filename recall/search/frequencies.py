@@ -1,5 +1,6 @@
 """How rare each of a query's terms is. Small shelves are read whole and counted; workers keep count for large ones."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -44,6 +45,11 @@ class Frequencies:
         """BM25's inverse document frequency."""
         memories = max(self.memories, self.holding.max(initial=0)) + _IMAGINED_MEMORIES
         return np.log1p((memories - self.holding + 0.5) / (self.holding + 0.5)).astype(np.float32)
+
+    @property
+    def greatest_rarity(self) -> float:
+        """That of a term which one memory holds."""
+        return math.log1p((self.memories + _IMAGINED_MEMORIES - 0.5) / 1.5)
 
 
 @dataclass(frozen=True)

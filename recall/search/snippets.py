@@ -10,6 +10,8 @@ from memory.text import analysis
 ELLIPSIS = "…"
 
 _SENTENCE_START = re.compile(r"[.!?]\s+|[。！？]|\n\s*")
+# A term that is all over a text does not tell where to look.
+_MOST_OF_A_TERM = 200
 _ENDING = re.compile(r"[a-z]{0,8}+(?![a-z])")
 # Cutting next to one of these could change a number: 1,200 or -3.5% or v1.2.3 or 12:30.
 _INSIDE_A_WORD = re.compile(r"[0-9A-Za-z_$€£¥%+\-−.,:/]|\d")
@@ -70,8 +72,8 @@ def _occurrences(text: str, terms: Collection[str]) -> list[tuple[int, int, str]
     for term in terms:
         # Stemming turns `query` into `queri`, and `hoping` into `hope`.
         stem = term[:-1] if len(term) > 3 and term.endswith(("i", "e")) else term
-        start = plain.find(stem)
-        while start >= 0:
+        start, enough = plain.find(stem), len(found) + _MOST_OF_A_TERM
+        while start >= 0 and len(found) < enough:
             end = start + len(stem)
             if not stem.isascii():
                 found.append((start, end, term))

@@ -16,7 +16,7 @@ def firsts(door, query, **fields):
     return {door.found(query, retrieval_mode=mode, **fields)[0] for mode in MODES}
 
 
-def test_a_hyphenated_identifier_is_found_whole_or_in_part(door, remember, any_size):
+def test_f01_a_hyphenated_identifier_is_found_whole_or_in_part(door, remember, any_size):
     ticket, _ = remember(
         "Ticket OPS-4172 moved billing-sync-worker to the slow queue.",
         "The billing worker will sync ticket totals for ops.",
@@ -25,13 +25,13 @@ def test_a_hyphenated_identifier_is_found_whole_or_in_part(door, remember, any_s
         assert firsts(door, query) == {ticket}, query
 
 
-def test_a_path_is_found_whole_or_in_part(door, remember):
+def test_f02_a_path_is_found_whole_or_in_part(door, remember):
     code, _ = remember("Rounding is done in src/cart/tax_rules.py.", "Cart rules for tax live in the wiki.")
     for query in ("src/cart/tax_rules.py", "cart/tax_rules.py", "tax_rules.py", "tax_rules"):
         assert firsts(door, query) == {code}, query
 
 
-def test_text_is_never_read_as_query_syntax(door, remember, any_size):
+def test_f03_text_is_never_read_as_query_syntax(door, remember, any_size):
     [warning] = remember("Don't call flush() when depth > 3 && !ready; see cache:warm.")
     for query in ("don't call flush()", "depth > 3 && !ready", "cache:warm", '"flush'):
         assert firsts(door, query) == {warning}, query
@@ -40,19 +40,19 @@ def test_text_is_never_read_as_query_syntax(door, remember, any_size):
         assert door.search(query)["result_state"] in ("empty", "ready"), query
 
 
-def test_words_inside_a_compound_name_are_found(door, remember):
+def test_f04_words_inside_a_compound_name_are_found(door, remember):
     ledger, parcel = remember("refreshLedgerSnapshot holds a table lock.", "MAX_PARCEL_WEIGHT is in grams.")
     assert firsts(door, "ledger snapshot") == firsts(door, "refreshLedgerSnapshot") == {ledger}
     assert firsts(door, "parcel weight") == {parcel}
 
 
-def test_scripts_without_spaces_are_searched_by_word(door, remember):
+def test_f05_scripts_without_spaces_are_searched_by_word(door, remember):
     chinese, japanese = remember("订单服务重启之前必须清空缓存", "請求書の再発行はバッチ処理で行う")
     assert firsts(door, "缓存") == firsts(door, "订单服务") == firsts(door, "存") == {chinese}
     assert firsts(door, "バッチ") == firsts(door, "再発行") == {japanese}
 
 
-def test_accents_do_not_matter_and_are_kept(door, remember):
+def test_f06_accents_do_not_matter_and_are_kept(door, remember):
     text = "A migração do catálogo falha sem índice."
     migration, report = remember(text, "O relatório sai na sexta.")
     for query in ("migração", "migracao catalogo", "ÍNDICE"):
@@ -61,14 +61,14 @@ def test_accents_do_not_matter_and_are_kept(door, remember):
         assert report not in [row["id"] for row in results], query
 
 
-def test_one_unmatched_word_does_not_empty_the_result(door, remember):
+def test_f07_one_unmatched_word_does_not_empty_the_result(door, remember):
     [retries] = remember("Webhook retries stop after five attempts.")
     for query in ("why do our webhook retries suddenly give up?", "webhook retries pineapple"):
         assert firsts(door, query) == {retries}
         assert not door.search(query)["results"][0]["weak"]
 
 
-def test_stop_words_count_only_as_keywords(door, remember):
+def test_f08_stop_words_count_only_as_keywords(door, remember):
     _, not_in = remember("Wrap the backfill in a DO block.", "Use NOT IN only on non-null columns.")
     assert firsts(door, "NOT IN") == {not_in}
     vague = door.search("what is it")
@@ -77,7 +77,7 @@ def test_stop_words_count_only_as_keywords(door, remember):
 
 
 @pytest.mark.parametrize("mode", MODES)
-def test_search_can_say_nothing(door, remember, mode):
+def test_f09_search_can_say_nothing(door, remember, mode):
     remember("We decided to keep invoices in the archive.")
     unknown = door.search("what did we decide about the submarine periscope", retrieval_mode=mode)
     assert all(row["weak"] for row in unknown["results"])
@@ -86,7 +86,7 @@ def test_search_can_say_nothing(door, remember, mode):
     assert door.search("submarine periscope", retrieval_mode=mode)["result_state"] == "empty"
 
 
-def test_filters_apply_before_the_cut_off(door, acme, any_size):
+def test_f10_filters_apply_before_the_cut_off(door, acme, any_size):
     steps = [
         {"content": f"deploy checklist, deploy step {n}", "type": "note", "created_at": "2026-01-10"}
         for n in range(300)
@@ -98,7 +98,7 @@ def test_filters_apply_before_the_cut_off(door, acme, any_size):
     assert door.found("deploy", limit=5, type="decision") == [decision]
 
 
-def test_a_drifted_project_name_is_understood_or_suggested(door, open_door, acme):
+def test_f12_a_drifted_project_name_is_understood_or_suggested(door, open_door, acme):
     coupons = door.save("Coupons expire at midnight.")["id"]
     door.save("Not for every key.", project="shop-admin")
     assert door.found("coupons", "Shop") == door.found("coupons", " shop ") == [coupons]
@@ -111,7 +111,7 @@ def test_a_drifted_project_name_is_understood_or_suggested(door, open_door, acme
     assert not any(unknown["source_summary"].values())
 
 
-def test_a_deleted_memory_does_not_come_back(door, acme, remember, any_size):
+def test_f21_a_deleted_memory_does_not_come_back(door, acme, remember, any_size):
     [walrus] = remember({"content": "Staging runs on the walrus cluster.", "session": "s1"})
     for mode in (*MODES, "deep"):
         assert door.found("walrus", retrieval_mode=mode) == [walrus]
@@ -122,12 +122,12 @@ def test_a_deleted_memory_does_not_come_back(door, acme, remember, any_size):
         acme.work()
 
 
-def test_blank_optional_arguments_are_left_out(door):
+def test_f25_blank_optional_arguments_are_left_out(door):
     refunds = door.save("Refunds need a reason code.", type="decision", topic_path="payments")["id"]
     assert door.found("refunds", type="", topic_path=" ", tags=[], limit=None) == [refunds]
 
 
-def test_arguments_may_arrive_as_strings(door):
+def test_f24_arguments_may_arrive_as_strings(door):
     tagged = door.save("The index is slow.", tags=["db", "perf"])["id"]
     door.save("The index page is slow.")
     assert door.found("index", tags='["db"]', limit="5") == [tagged]
@@ -152,7 +152,7 @@ def test_bad_arguments_are_refused_by_name(door, fields, named):
     assert named in refused.value.body["fields"]
 
 
-def test_the_last_word_of_a_long_memory_is_found_and_shown(door):
+def test_f18_the_last_word_of_a_long_memory_is_found_and_shown(door):
     long = door.save("word é語🙂 " * 6_600 + "tailmarker")["id"]
     [row] = door.search("tailmarker")["results"]
     assert row["id"] == long
@@ -160,7 +160,7 @@ def test_the_last_word_of_a_long_memory_is_found_and_shown(door):
     assert len(row["summary"]) <= 500
 
 
-def test_an_oversized_reply_says_what_it_left_out(acme):
+def test_f26_an_oversized_reply_says_what_it_left_out(acme):
     ids = acme.save_all([f"Pricing rule {n}. " + "The pricing table has 1,200 rows. " * 2_900 for n in range(25)])
     assert sorted(acme.found("pricing", limit=100)) == ids
 

@@ -59,7 +59,7 @@ def test_a_replaced_memory_ranks_below_its_replacement_which_need_not_match(acme
 
 
 def test_feedback_moves_a_memory_past_its_equals_and_no_further(acme, remember):
-    first, second, poor = remember("Refund codes: see list A.", "Refund codes: see list B.", "Area codes vary.")
+    first, second, poor = remember("Refund codes: see list X.", "Refund codes: see list Y.", "Area codes vary.")
     assert acme.found("codes for a refund") == [second, first, poor]
     for voter in (acme, acme.member("ana"), acme.member("bo")):
         voter.tool("mem_feedback", id=second, verdict="wrong")
