@@ -41,6 +41,7 @@ class ObservationJson(StandingJson):
     external_id: str | None
     sync_id: str
     author: str
+    edited_by: str | None
     agent: str | None
     tool_name: str | None
     commit: str | None
@@ -113,6 +114,7 @@ def observation_json(actor: Actor, row: Observation) -> ObservationJson:
         "external_id": row.external_id or None,
         "sync_id": row.sync_id,
         "author": row.author_label,
+        "edited_by": row.edited_by or None,
         "agent": row.agent or None,
         "tool_name": row.tool_name or None,
         "commit": row.commit or None,

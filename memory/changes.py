@@ -2,7 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from datetime import timedelta
+from datetime import datetime, timedelta
+from itertools import pairwise
 from typing import Any
 
 from django.db import transaction
@@ -23,6 +24,11 @@ from memory.search_index import index_observations, unindex_observations
 from memory.sessions.on_demand import mark_changed
 
 Action = Revision.Action
+# What a revision can change apart from the text.
+UNDOABLE = (
+    *("project_id", "owner_id", "expires_at", "attributes", "held_at"),
+    *("branch", "commit", "is_unmerged", "tool_name", "stale_since", "confirmed_by", "edited_by"),
+)
 
 # Sent after commit, with `actor` and `saves`: how many shared rows each project gained or had rewritten.
 shared_rows_saved = Signal()
@@ -45,14 +51,20 @@ class Changes:
         self._revisions: list[tuple[Observation, Revision]] = []
         self._events: dict[tuple[str, int], list[Observation]] = defaultdict(list)
 
+    @property
+    def default_expiry(self) -> datetime | None:
+        return self.now + timedelta(days=self.actor.memory_days) if self.actor.memory_days else None
+
     def add(self, row: Observation, history: list[Revision] | None = None) -> None:
         """A new row. An import passes the `history` that it came with, oldest first."""
         row.sync_id = row.sync_id or new_sync_id("obs")
         row.fingerprint = fingerprint_of(row.type, row.title, row.content)
         if self.holds(row):
             row.held_at = self.now
-        if row.expires_at is None and self.actor.memory_days:
-            row.expires_at = self.now + timedelta(days=self.actor.memory_days)
+        row.expires_at = row.expires_at or self.default_expiry
+        for older, newer in pairwise(history or []):
+            if (older.title, older.content) != (newer.title, newer.content):
+                row.edited_by = _editor(row, newer.author_label)
         self._new.append(row)
         self._revisions += [(row, revision) for revision in history or []]
         self._note(row, "created", None if history else Action.CREATED, row.session_id)
@@ -66,16 +78,16 @@ class Changes:
     ) -> None:
         """Give a row new values, as its next revision. `writer` is a row by whoever proposed them, if not the actor."""
         self.check_may_change(row)
-        before = (row.title, row.content)
-        previous = {name: getattr(row, name) for name in ("project_id", "expires_at", "attributes") if name in fields}
+        if any(fields.get(name, getattr(row, name)) != getattr(row, name) for name in ("title", "content")):
+            # What was said about the old text does not hold for the new one.
+            reset = {"corrected_at": self.now, "stale_since": None, "confirmed_by": "", "feedback": 0}
+            fields = {**reset, "edited_by": _editor(row, writer.author_label if writer else self.actor.label), **fields}
+        previous = {name: getattr(row, name) for name in UNDOABLE if name in fields}
         for field, value in fields.items():
             setattr(row, field, value)
         row.fingerprint = fingerprint_of(row.type, row.title, row.content)
         row.revision_count += 1
         row.updated_at = row.last_seen_at = self.now
-        if (row.title, row.content) != before:
-            # What was said about the old text does not hold for the new one.
-            row.corrected_at, row.stale_since, row.confirmed_by, row.feedback = self.now, None, "", 0
         self._note(row, "updated", Action.UPDATED, session_id)
         revision = self._revisions[-1][1]
         revision.previous = previous
@@ -124,7 +136,7 @@ class Changes:
         reindexed = list(self._reindexed.values())
         if live := [row for row in (*self._new, *reindexed) if not row.deleted_at and not row.held_at]:
             index_observations(live)
-        if gone := [row.pk for row in reindexed if row.deleted_at]:
+        if gone := [row.pk for row in reindexed if row.deleted_at or row.held_at]:
             unindex_observations(gone)
         if reindexed:
             mark_changed(self.actor, {row.session_id for row in reindexed}, self._reindexed)
@@ -142,7 +154,7 @@ class Changes:
         """Deleting is free, or a full organisation could not make room."""
         kept = [revision for _, revision in self._revisions if revision.action != Action.DELETED]
         restored = sum(len(rows) for (event, _), rows in self._events.items() if event == "restored")
-        size = sum(len(f"{each.title}{each.content}{each.metadata}".encode()) for each in kept)
+        size = sum(quotas.size_of(each) for each in kept)
         quotas.charge(self.actor, observations=len(self._new) + restored, size=size)
 
     def _note(self, row: Observation, event: str, action: str | None, session_id: int | None) -> None:
@@ -162,3 +174,7 @@ class Changes:
             **self.actor.authorship,
         )
         self._revisions.append((row, revision))
+
+
+def _editor(row: Observation, label: str) -> str:
+    return "" if label == row.author_label else label

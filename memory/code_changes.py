@@ -11,11 +11,12 @@ from accounts import audit
 from accounts.actor import Actor
 from accounts.errors import Forbidden
 from accounts.projects.lookup import project_id_of
-from memory import limits, relations
+from memory import limits
 from memory.changes import Changes
 from memory.intake import normalize_file
 from memory.locks import lock_projects
 from memory.models import Observation
+from memory.replacing import apply_replacements, contest_overtaken
 from memory.visibility import live_rule
 
 # A commit's message describes its own moment, and no later change makes it wrong.
@@ -63,7 +64,8 @@ def _merge(actor: Actor, rows: QuerySet[Observation]) -> int:
             changes.mark(row, "merged", is_unmerged=False, confirmed_at=changes.now)
             count += row.owner_id is None
         changes.write()
-        relations.apply_replacements(actor, batch)
+        contest_overtaken(batch)
+        apply_replacements(actor, batch)
     return count
 
 

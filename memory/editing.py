@@ -11,11 +11,12 @@ from accounts.projects.creating import project_for_write
 from accounts.projects.lookup import project_id_of
 from memory import items, limits, relations
 from memory.changes import Changes
-from memory.intake import Intake, owner_for, scope_warnings
-from memory.listing import Filters, list_observations
+from memory.intake import Intake, normalize_path, owner_for, scope_warnings
+from memory.listing import Filters, history_of, list_observations
 from memory.locks import lock_projects
 from memory.models import Observation, Relation
 from memory.models.observations import OUTSIDE_IDS, TEXT_FIELDS
+from memory.replacing import apply_replacements, reinstate_replaced
 from memory.saving import HELD_WARNING, Saved
 from memory.sessions.finding import find_session, running_sessions
 from memory.visibility import State, get_observation, visible_observations
@@ -47,6 +48,8 @@ def update_observation(
     saved = _change(actor, observation_id, session, **given)
     if replaces:
         saved.warnings += relations.replace(actor, saved.observation, replaces)
+    if saved.outcome == "updated" and not given.keys().isdisjoint(("topic_key", "project", "scope")):
+        saved.warnings += relations.contest_shared_topics(actor, [saved.observation])
     return saved
 
 
@@ -64,9 +67,9 @@ def _change(
     fields = intake.observation_fields(given)
     if "expires_at" in given:
         fields["expires_at"] = given["expires_at"]
-    if fields.get("content") == "":
+    # Read before a project is created for it. A ztlctl task or reference may be no more than its title.
+    if not get_observation(actor, observation_id).item_id and fields.get("content") == "":
         raise Invalid.field("content", "It cannot be blank.")
-    get_observation(actor, observation_id)  # before a project is created for it
     warnings = intake.warnings + scope_warnings(scope)
     if project:
         fields["project_id"], project_warnings = project_for_write(actor, project)
@@ -98,7 +101,7 @@ def _change(
 @transaction.atomic
 def restore_revision(actor: Actor, observation_id: int, revision_id: int) -> Saved:
     """Make an earlier text current again, as a new revision."""
-    revision = get_observation(actor, observation_id).revisions.filter(pk=revision_id).first()
+    revision = history_of(actor, observation_id).filter(pk=revision_id).first()
     if revision is None:
         raise NotFound("No such revision of this observation.")
     return update_observation(actor, observation_id, **{field: getattr(revision, field) for field in TEXT_FIELDS})
@@ -121,6 +124,8 @@ def delete_observations(actor: Actor, ids: Sequence[int], *, session: str | None
 def delete_matching(actor: Actor, project: str, filters: Filters) -> int:
     """Soft-delete what the filters match in one project, all or nothing. Returns how many went."""
     actor.require("write")
+    if filters.topic_path and not normalize_path("topic_path", filters.topic_path):
+        raise Invalid.field("topic_path", "It names no topic. Leave it out to delete in every topic.")
     project_id = project_id_of(actor, project)
     lock_projects(actor, [project_id])
     matched = list_observations(actor, [project_id], filters).filter(project_id=project_id)
@@ -137,7 +142,8 @@ def restore_observations(actor: Actor, ids: Sequence[int]) -> list[Observation]:
     for row in rows:
         changes.restore(row)
     changes.write()
-    relations.apply_replacements(actor, rows)
+    apply_replacements(actor, rows)
+    relations.contest_shared_topics(actor, rows)
     return rows
 
 
@@ -153,14 +159,6 @@ def set_pinned(actor: Actor, ids: Sequence[int], pinned: bool) -> list[Observati
             changes.mark(row, "pinned" if pinned else "unpinned", pinned_at=changes.now if pinned else None)
     changes.write()
     return rows
-
-
-def reinstate_replaced(actor: Actor, gone_ids: Sequence[int]) -> None:
-    """When a replacement goes, what it replaced is current again."""
-    changes = Changes(actor)
-    for row in Observation.objects.filter(organization_id=actor.organization_id, replaced_by__in=gone_ids):
-        changes.mark(row, "reinstated", replaced_by_id=None, corrected_at=changes.now)
-    changes.write()
 
 
 def writer_session_id(actor: Actor, ref: str | None, row: Observation) -> int | None:

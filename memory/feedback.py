@@ -26,6 +26,7 @@ def give_feedback(
     if changes.holds(row):
         raise Forbidden("This key's writes wait for review, so it cannot give feedback.")
     is_person = actor.key_id is None
+    clears = {"cleared_stale_since": row.stale_since} if verdict == Verdict.CONFIRMED and row.stale_since else {}
     Vote.objects.update_or_create(
         observation=row,
         voter=f"person {actor.member_id}" if is_person else actor.principal,
@@ -35,6 +36,7 @@ def give_feedback(
             "fingerprint": row.fingerprint,
             "session_id": writer_session_id(actor, session, row),
             "created_at": changes.now,
+            **clears,
             **actor.authorship,
         },
     )

@@ -59,5 +59,24 @@ def list_observations(
 
 
 def history_of(actor: Actor, observation_id: int, *, state: State = "live") -> QuerySet[Revision]:
-    """Every write to an observation, newest first."""
-    return get_observation(actor, observation_id, state=state).revisions.order_by("-id")
+    """Every write to an observation that the actor may read, newest first."""
+    return readable_revisions(actor, [get_observation(actor, observation_id, state=state)]).order_by("-id")
+
+
+def readable_revisions(actor: Actor, rows: Sequence[Observation]) -> QuerySet[Revision]:
+    """Of rows that the actor may see. Sharing or moving a memory shares its present text, and not its earlier ones."""
+    revisions = Revision.objects.filter(organization_id=actor.organization_id, observation__in=rows)
+    moves = revisions.filter(previous__has_any_keys=["project_id", "owner_id"]).order_by("pk")
+    first_readable = {
+        row_id: revision_id
+        for revision_id, row_id, before in moves.values_list("pk", "observation_id", "previous")
+        if before.get("owner_id") not in (None, actor.member_id) or not could_read_in(actor, before.get("project_id"))
+    }
+    for row_id, revision_id in first_readable.items():
+        revisions = revisions.exclude(observation_id=row_id, pk__lt=revision_id)
+    return revisions
+
+
+def could_read_in(actor: Actor, project_id: int | None) -> bool:
+    """Of a project that has since been merged or deleted, only an admin is known to have been a reader."""
+    return project_id is None or project_id in actor.projects or (actor.can("admin") and not actor.is_limited)

@@ -10,14 +10,16 @@ from django.utils import timezone
 
 from accounts.actor import Actor
 from accounts.errors import Forbidden
-from memory.models import Tally, Usage
+from memory.models import Entry, Revision, Tally, Usage
 
 REMEASURE_AFTER = timedelta(hours=1)
 
 _SIZE = """SELECT
-    (SELECT coalesce(sum(octet_length(title) + octet_length(content) + octet_length(metadata::text)), 0)
+    (SELECT coalesce(sum(octet_length(title) + octet_length(content) + octet_length(metadata::text)
+                         + octet_length(array_to_string(tags || files, ''))), 0)
      FROM memory_revision WHERE organization_id = %(organization)s)
-  + (SELECT coalesce(sum(octet_length(summary) + octet_length(detail)), 0) FROM memory_entry
+  + (SELECT coalesce(sum(octet_length(summary) + octet_length(detail) + octet_length(metadata::text) - 2), 0)
+     FROM memory_entry
      WHERE project_id IN (SELECT id FROM accounts_project WHERE organization_id = %(organization)s))
   + (SELECT coalesce(sum(octet_length(topic) + octet_length(summary)), 0) FROM memory_session
      WHERE project_id IN (SELECT id FROM accounts_project WHERE organization_id = %(organization)s))"""
@@ -59,6 +61,13 @@ def charge(actor: Actor, *, observations: int = 0, size: int = 0) -> None:
         if usage.size > quota.size:
             raise _exceeded(f"{quota.size:,} bytes of text", "Erase memories for good")
         usage.save()
+
+
+def size_of(row: Revision | Entry) -> int:
+    """About what `stored_size` will count for it. An entry's metadata counts without its braces."""
+    if isinstance(row, Entry):
+        return len(f"{row.summary}{row.detail}{row.metadata}".encode()) - 2
+    return len("".join([row.title, row.content, str(row.metadata), *row.tags, *row.files]).encode())
 
 
 def note_freed(organization_id: int) -> None:

@@ -15,7 +15,13 @@ from memory.intake import Intake
 from memory.locks import lock_projects
 from memory.models import Observation, Relation
 from memory.models.authorship import new_sync_id
+from memory.replacing import is_replaced_by, waits_for_merge
 from memory.visibility import get_observation, visible_observations
+
+_VERDICT_FIELDS = (
+    *("source_id", "target_id", "kind", "reason", "evidence", "confidence"),
+    *("author_id", "author_label", "key_id", "agent"),
+)
 
 
 def visible_relations(actor: Actor) -> QuerySet[Relation]:
@@ -26,8 +32,10 @@ def visible_relations(actor: Actor) -> QuerySet[Relation]:
 
 def relate(actor: Actor, source: Observation, target: Observation, kind: str, **details: Any) -> Relation:
     """Store the one verdict of a pair, over any earlier one. The caller has checked rights and locked the project."""
-    pair = Q(source=source, target=target) | Q(source=target, target=source)
-    relation = Relation.objects.filter(pair, is_link=False).first() or Relation(sync_id=new_sync_id("rel"))
+    relation = _verdict_of(source, target) or Relation(sync_id=new_sync_id("rel"))
+    if relation.pk and (relation.key_id != actor.key_id or not relation.previous):
+        kept = {field: getattr(relation, field) for field in _VERDICT_FIELDS}
+        relation.previous = kept | {"updated_at": relation.updated_at.isoformat()}
     values = {"source": source, "target": target, "kind": kind, "updated_at": timezone.now()}
     for field, value in (values | details | actor.authorship).items():
         setattr(relation, field, value)
@@ -40,6 +48,7 @@ def replace(actor: Actor, new: Observation, old_ids: Iterable[int]) -> list[str]
     warnings = []
     for old_id in dict.fromkeys(old_ids):
         if old_id == new.pk:
+            warnings.append(f"Memory #{old_id} cannot replace itself.")
             continue
         try:
             old = get_observation(actor, old_id)
@@ -47,7 +56,7 @@ def replace(actor: Actor, new: Observation, old_ids: Iterable[int]) -> list[str]
             raise NotFound("replaces: No such observation.", fields={"replaces": ["No such observation."]}) from None
         check_comparable(new, old, "replaces")
         _set_verdict(actor, new, old, Relation.SUPERSEDES)
-        if _waits_for_merge(new, old):
+        if waits_for_merge(new, old):
             warnings.append(f"Memory #{old.pk} stays current until the branch {new.branch} is merged.")
     return warnings
 
@@ -89,24 +98,43 @@ def compare(
     return _set_verdict(actor, source, target, verdict, confidence=confidence, **details)
 
 
-def apply_replacements(actor: Actor, rows: Iterable[Observation]) -> None:
-    """After rows were approved, merged or restored: replace what they were waiting to replace."""
-    waiting = Relation.objects.filter(source__in=list(rows), kind=Relation.SUPERSEDES, target__replaced_by=None)
-    changes = Changes(actor)
-    for relation in waiting.select_related("source", "target"):
-        new, old = relation.source, relation.target
-        is_beside = (new.project_id, new.owner_id) == (old.project_id, old.owner_id)
-        if is_beside and not new.held_at and not _waits_for_merge(new, old):
-            changes.mark(old, "replaced", replaced_by_id=new.pk, corrected_at=changes.now)
-    changes.write()
+def contest_shared_topics(actor: Actor, rows: Iterable[Observation]) -> list[str]:
+    """A topic has one current memory. Rows that were moved or restored beside it go to review. Returns warnings."""
+    by_topic = {_topic(row): row for row in rows if row.topic_key and not (row.is_unmerged or row.held_at)}
+    if not by_topic:
+        return []
+    current = visible_observations(actor).filter(
+        project_id__in={row.project_id for row in by_topic.values()},
+        topic_key__in={row.topic_key for row in by_topic.values()},
+        is_unmerged=False,
+        replaced_by=None,
+    )
+    others = list(current)
+    current_ids, warnings = {other.pk for other in others}, []
+    for other in others:
+        row = by_topic.get(_topic(other))
+        # Rows with ids of their own may share a topic.
+        if row and row.pk != other.pk and row.pk in current_ids and not (row.external_id and other.external_id):
+            if _verdict_of(row, other) is None:
+                relate(actor, row, other, Relation.PENDING, reason="the same topic key", confidence=1.0)
+            warnings.append(f"Memory #{other.pk} has the same topic_key. If it is obsolete, name it in replaces.")
+    return warnings
+
+
+def _topic(row: Observation) -> tuple[int, int | None, str]:
+    return row.project_id, row.owner_id, row.topic_key
+
+
+def _verdict_of(one: Observation, other: Observation) -> Relation | None:
+    return Relation.objects.filter(Q(source=one, target=other) | Q(source=other, target=one), is_link=False).first()
 
 
 def _set_verdict(actor: Actor, source: Observation, target: Observation, verdict: str, **details: Any) -> Relation:
     changes = Changes(actor)
     if verdict == Relation.SUPERSEDES and not source.held_at:
         changes.check_may_change(target)
-    takes_effect = verdict == Relation.SUPERSEDES and not source.held_at and not _waits_for_merge(source, target)
-    if source.replaced_by_id == target.pk:
+    takes_effect = verdict == Relation.SUPERSEDES and not source.held_at and not waits_for_merge(source, target)
+    if source.replaced_by_id == target.pk or (takes_effect and is_replaced_by(source, target)):
         changes.mark(source, "reinstated", replaced_by_id=None, corrected_at=changes.now)
     if takes_effect and target.replaced_by_id != source.pk:
         changes.mark(target, "replaced", replaced_by_id=source.pk, corrected_at=changes.now)
@@ -116,10 +144,6 @@ def _set_verdict(actor: Actor, source: Observation, target: Observation, verdict
     relation = relate(actor, source, target, verdict, **details)
     audit.record(actor, "relation.judged", source.pk, project_id=source.project_id, verdict=verdict, other=target.pk)
     return relation
-
-
-def _waits_for_merge(new: Observation, old: Observation) -> bool:
-    return new.is_unmerged and not (old.is_unmerged and old.branch == new.branch)
 
 
 def check_comparable(one: Observation, other: Observation, field: str) -> None:

@@ -11,12 +11,14 @@ from accounts.errors import Conflict, Invalid
 from memory import limits, relations, tombstones
 from memory.changes import Changes
 from memory.drafts import Draft, Prepared, naming_row, prepare
-from memory.matching import IDS, KnownRows, has_outside_id
+from memory.matching import FOLD_WINDOW, IDS, KnownRows, has_outside_id
 from memory.models import Observation, Relation
+from memory.models.observations import TEXT_FIELDS
+from memory.visibility import live_rule
 
 Outcome = Literal["created", "updated", "unchanged"]
 
-HELD_WARNING = "This key's writes wait for review: nobody is shown this until it is approved in the console."
+HELD_WARNING = "This key's writes wait for review: nobody recalls this until it is approved in the console."
 
 
 @dataclass
@@ -52,7 +54,7 @@ class _Saving:
         self.known = KnownRows(actor, rows)
         digests = [digest for row in rows if row.external_id for digest in tombstones.digests_of(row)]
         self.buried = tombstones.buried(actor, digests) if digests else set()
-        # New rows that stand in for a change to another row: (new, other, the kind of relation).
+        # Relations that wait for their rows' ids: (the saved row, the other, the kind).
         self.deferred: list[tuple[Observation, Observation, str]] = []
 
     def run(self) -> list[Saved]:
@@ -65,6 +67,8 @@ class _Saving:
         self.changes.write()
 
         for new, other, kind in self.deferred:
+            if kind == Relation.SUPERSEDES:
+                self._replace_earlier_stand_ins(new, other)
             relations.relate(self.actor, new, other, kind)
         for index, (each, saved) in enumerate(zip(self.prepared, results, strict=True)):
             if each.draft.replaces and saved.observation.pk and not saved.observation.deleted_at:
@@ -84,22 +88,40 @@ class _Saving:
         return self._fold_or_add(each)
 
     def _save_by_id(self, each: Prepared, row: Observation) -> tuple[Observation, Outcome]:
-        if row.deleted_at and each.row.external_id:
-            each.warnings.append(f"Memory #{row.pk} has this external_id and was deleted, so it stays deleted.")
+        if row.held_at and not self.changes.holds(row):
+            return self._take_over(each, row)
+        is_news = bool(_differences(row, each.fields))
+        has_expired = row.expires_at is not None and row.expires_at <= (row.deleted_at or self.changes.now)
+        if not row.deleted_at and not has_expired:
+            return self._update(each, row) if is_news else (row, "unchanged")
+        is_renewed = has_expired and is_news and not self.changes.holds(row)
+        if each.row.external_id and not is_renewed:
+            ended = "has expired" if has_expired else "was deleted"
+            each.warnings.append(f"Memory #{row.pk} has this external_id and {ended}, so it stays deleted.")
             return row, "unchanged"
-        if row.deleted_at:
-            self.changes.restore(row, each.row.session_id)
-        elif not _differences(row, each.fields):
-            return row, "unchanged"
+        if has_expired:
+            each.fields.setdefault("expires_at", self.changes.default_expiry)
+        self.changes.restore(row, each.row.session_id)
         return self._update(each, row)
+
+    def _take_over(self, each: Prepared, row: Observation) -> tuple[Observation, Outcome]:
+        """A write that nobody approved neither keeps its id from a trusted writer, nor gets through with theirs."""
+        new = each.row
+        if row.deleted_at:
+            self.changes.restore(row, new.session_id)
+        row.relations_out.all().delete()
+        own = (*TEXT_FIELDS, "attributes", "tool_name", "branch", "commit", "is_unmerged")
+        standing = {"held_at": None, "expires_at": new.expires_at or self.changes.default_expiry}
+        self.changes.revise(row, {name: getattr(new, name) for name in own} | standing, new.session_id)
+        return row, "updated"
 
     def _update(self, each: Prepared, row: Observation) -> tuple[Observation, Outcome]:
         new = each.row
         is_held = self.changes.holds(row) and not row.held_at
         if not is_held and not (new.is_unmerged and not row.is_unmerged):
-            released = {"held_at": None} if row.held_at and not self.changes.holds(row) else {}
+            self._answer_replacement(each, row)
             merged = {"is_unmerged": new.is_unmerged} if new.branch else {}
-            self.changes.revise(row, each.fields | released | merged, new.session_id)
+            self.changes.revise(row, self._longer_life(row) | each.fields | merged, new.session_id)
             return row, "updated"
 
         if not _differences(row, each.fields, ignoring=("branch", "commit")):
@@ -117,10 +139,44 @@ class _Saving:
             each.warnings.append(f"Memory #{row.pk} stays current until the branch {new.branch} is merged.")
         return saved, outcome
 
+    def _answer_replacement(self, each: Prepared, row: Observation) -> None:
+        """What replaced a row's old text has not replaced its new one. Which of the two holds is left to review."""
+        if row.replaced_by is None or each.row.item_id:
+            return
+        if row.content == each.row.content:
+            each.warnings.append(f"Memory #{row.pk} was replaced by #{row.replaced_by_id}.")
+            return
+        each.warnings.append(
+            f"Memory #{row.replaced_by_id} had replaced this one, and now both stand. "
+            "If it is obsolete, name it in replaces."
+        )
+        self.deferred.append((row, row.replaced_by, Relation.CONFLICTS))
+        self.changes.mark(row, "reinstated", replaced_by_id=None)
+
+    def _replace_earlier_stand_ins(self, new: Observation, row: Observation) -> None:
+        """Of a branch's changes to a row, only the last is current after the merge."""
+        earlier = Observation.objects.filter(
+            live_rule(),
+            relations_out__target=row,
+            relations_out__kind=Relation.SUPERSEDES,
+            branch=new.branch,
+            is_unmerged=True,
+            replaced_by=None,
+            pinned_at=None,
+        )
+        for other in earlier if self.actor.can("read") else ():
+            relations.replace(self.actor, new, [other.pk])
+
+    def _longer_life(self, row: Observation) -> dict[str, Any]:
+        """A save that names no expiry lasts as long as it would in a row of its own."""
+        wanted = self.changes.default_expiry
+        is_short = row.expires_at is not None and (wanted is None or wanted - row.expires_at > FOLD_WINDOW)
+        return {"expires_at": wanted} if is_short else {}
+
     def _fold_or_add(self, each: Prepared) -> tuple[Observation, Outcome]:
         new = each.row
         row = None if has_outside_id(new) else self.known.repeated(new, is_held=self.changes.holds(new))
-        extras = _extras(row, each) if row else {}
+        extras = (_extras(row, each) | ({} if new.expires_at else self._longer_life(row))) if row else {}
         if row is None or (extras and not self._may_extend(row, extras)):
             self.changes.add(new)
             return new, "created"

@@ -10,8 +10,9 @@ from accounts.actor import Actor
 from accounts.owed_work import announce
 from memory import quotas, tombstones
 from memory.changes import Changes
-from memory.editing import lock_observations, reinstate_replaced
+from memory.editing import lock_observations
 from memory.models import Observation, Relation
+from memory.replacing import reinstate_replaced
 from memory.search_index import unindex_observations
 from memory.sessions.on_demand import mark_changed
 from operations.idempotency import drop_replies

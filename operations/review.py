@@ -18,6 +18,7 @@ from memory.drafts import Draft
 from memory.editing import lock_observations
 from memory.models import Observation, Relation, Vote
 from memory.models.observations import TEXT_FIELDS
+from memory.replacing import apply_replacements
 from memory.saving import Saved, save_observation
 from memory.visibility import visible_observations
 from recall.models.activity import Question
@@ -123,6 +124,8 @@ def _approve(actor: Actor, held: Observation) -> Observation:
     changes = Changes(actor)
     shared = visible_observations(actor).filter(project_id=held.project_id, owner_id=None)
     target = shared.filter(relations_in__source=held, relations_in__kind=Relation.PROPOSES).first()
+    # What a proposal left as it was then must not undo what was changed while it waited.
+    base = target and target.revisions.filter(created_at__lte=held.held_at).order_by("-pk").first()
     if target is None and held.topic_key:
         # The topic may have gained a memory while this one waited.
         same_topic = shared.filter(topic_key=held.topic_key, is_unmerged=False, replaced_by=None)
@@ -131,10 +134,11 @@ def _approve(actor: Actor, held: Observation) -> Observation:
         held.relations_out.filter(kind=Relation.PROPOSES).update(kind=Relation.SUPERSEDES)
         changes.mark(held, "approved", held_at=None)
         changes.write()
-        relations.apply_replacements(actor, [held])
+        apply_replacements(actor, [held])
         return held
     changes.mark(target, "approved")
     fields = {field: getattr(held, field) for field in TEXT_FIELDS}
+    fields = {field: value for field, value in fields.items() if not base or getattr(base, field) != value}
     expiry = {"expires_at": held.expires_at} if held.expires_at else {}
     changes.revise(target, fields | expiry, held.session_id, writer=held)
     changes.write()

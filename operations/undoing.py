@@ -17,16 +17,19 @@ from accounts.errors import Forbidden, Invalid
 from accounts.keys import get_key
 from accounts.projects.lookup import project_id_of
 from memory.changes import Changes
-from memory.editing import is_free_at, reinstate_replaced
+from memory.editing import is_free_at
 from memory.feedback import feedback_score
+from memory.listing import could_read_in
 from memory.locks import lock_projects
 from memory.models import Entry, Observation, Relation, Revision, Session, Vote
 from memory.models.observations import TEXT_FIELDS
+from memory.replacing import apply_replacements, reinstate_replaced
 from memory.sessions.finding import get_session
 from memory.sessions.on_demand import mark_changed
 from memory.visibility import visible_entries, visible_observations
 
 Effect = Literal["delete", "revert", "restore", "keep"]
+_TIMES = ("expires_at", "held_at", "stale_since", "updated_at")
 _LIFECYCLE = ("session_start", "session_reopen")
 _CLOSING, _PLAIN_CLOSING = "session_close", "Session closed"
 
@@ -45,7 +48,7 @@ class Step:
 @dataclass(frozen=True)
 class Plan:
     steps: list[Step]
-    # These are removed outright.
+    # These are removed, and a verdict gives way to the one that it overwrote.
     verdicts: list[Relation]
     votes: list[Vote]
     entries: list[Entry]
@@ -72,7 +75,8 @@ def preview_undo(
     histories = defaultdict(list)
     for revision in Revision.objects.filter(observation_id__in=touched).order_by("pk"):
         histories[revision.observation_id].append(revision)
-    steps = [step for row_id in sorted(touched) if (step := _step(touched[row_id], histories[row_id], their_ids))]
+    planned = (_step(actor, touched[row_id], histories[row_id], their_ids) for row_id in sorted(touched))
+    steps = [step for step in planned if step]
 
     # A verdict records its key, but not its session.
     judged = Q(updated_at__gte=since) if since else Q()
@@ -98,8 +102,11 @@ def undo(actor: Actor, **what: Any) -> Plan:
     for step in plan.steps:
         _apply(changes, step)
     changes.write(past_quota=True)  # the writes being undone may be what filled it
-    reinstate_replaced(actor, [step.observation.pk for step in plan.steps if step.effect == "delete"])
-    _withdraw_opinions(actor, plan)
+    gone = [step for step in plan.steps if step.effect == "delete" or _moves(step.placement)]
+    reinstate_replaced(actor, [step.observation.pk for step in gone])
+    rejudged = _withdraw_verdicts(actor, plan.verdicts, what.get("since"))
+    apply_replacements(actor, [*rejudged, *(step.observation for step in plan.steps if step.revision)])
+    _withdraw_votes(actor, plan)
     _remove_entries(actor, plan.entries)
     counts = {effect: plan.count(effect) for effect in ("delete", "revert", "restore", "keep")}
     target = f"key {what['key']}" if what.get("key") else f"session {what['session']}"
@@ -119,7 +126,7 @@ def _writer(actor: Actor, key: int | None, session: str | None, project: str | N
     return Q(session_id=found.pk)
 
 
-def _step(row: Observation, history: list[Revision], their_ids: set[int]) -> Step | None:
+def _step(actor: Actor, row: Observation, history: list[Revision], their_ids: set[int]) -> Step | None:
     undone: list[Revision] = []
     # The worker's deletion of an expired row is nobody's work, and the expiry may have been the writer's doing.
     while history and (history[-1].pk in their_ids or (history[-1].key_id is None and history[-1].author_id is None)):
@@ -131,11 +138,35 @@ def _step(row: Observation, history: list[Revision], their_ids: set[int]) -> Ste
         return Step(row, "keep", None, {}) if is_theirs and not row.deleted_at else None
     if not history or history[-1].action == Revision.Action.DELETED:
         return None if row.deleted_at else Step(row, "delete", None, {})
-    placement = {name: value for revision in undone for name, value in revision.previous.items()}
+    placement = _decoded({name: value for revision in undone for name, value in revision.previous.items()})
+    if row.stale_since:
+        placement.pop("stale_since", None)
+    if not could_read_in(actor, placement.get("project_id")):
+        return Step(row, "keep", None, {})  # its earlier text is not this actor's to publish
+    if placement.get("project_id") not in actor.projects:
+        placement.pop("project_id", None)
+    changed = {name: value for name, value in placement.items() if getattr(row, name) != value}
+    if _moves(changed) and not is_free_at(
+        row, changed.get("project_id", row.project_id), changed.get("owner_id", row.owner_id)
+    ):
+        return Step(row, "keep", None, {})
     is_same = all(getattr(row, field) == getattr(history[-1], field) for field in TEXT_FIELDS)
-    if is_same and not placement and not row.deleted_at:
+    if is_same and not changed and not row.deleted_at:
         return None
-    return Step(row, "restore" if row.deleted_at else "revert", history[-1], placement)
+    # A new text resets these, so they are given even where they look unchanged.
+    standing = {name: placement[name] for name in ("edited_by", "confirmed_by") if name in placement}
+    stale = {"stale_since": row.stale_since} if row.stale_since else {}
+    return Step(row, "restore" if row.deleted_at else "revert", history[-1], changed | standing | stale)
+
+
+def _moves(placement: dict[str, Any]) -> bool:
+    return "project_id" in placement or "owner_id" in placement
+
+
+def _decoded(stored: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: datetime.fromisoformat(value) if value and name in _TIMES else value for name, value in stored.items()
+    }
 
 
 def _apply(changes: Changes, step: Step) -> None:
@@ -146,32 +177,47 @@ def _apply(changes: Changes, step: Step) -> None:
         changes.restore(row)
     if step.revision is None:
         return
-    fields = {field: getattr(step.revision, field) for field in TEXT_FIELDS}
-    if "expires_at" in step.placement:
-        fields["expires_at"] = step.placement["expires_at"] and datetime.fromisoformat(step.placement["expires_at"])
-    if "attributes" in step.placement:
-        fields["attributes"] = step.placement["attributes"]
-    former_project = step.placement.get("project_id")
-    if former_project in changes.actor.projects and is_free_at(row, former_project, row.owner_id):
-        fields["project_id"] = former_project
+    fields = {field: getattr(step.revision, field) for field in TEXT_FIELDS} | step.placement
+    if _moves(step.placement):
+        fields["replaced_by_id"] = None
     if any(getattr(row, name) != value for name, value in fields.items()):
         changes.revise(row, fields)
 
 
-def _withdraw_opinions(actor: Actor, plan: Plan) -> None:
-    Relation.objects.filter(pk__in=[relation.pk for relation in plan.verdicts]).delete()
+def _withdraw_verdicts(actor: Actor, verdicts: list[Relation], since: datetime | None) -> list[Observation]:
+    """Returns the memories that they were about."""
+    replacements = {(relation.target_id, relation.source_id) for relation in verdicts}
+    removed = []
+    for relation in verdicts:
+        earlier = _decoded(relation.previous)
+        if earlier and (earlier["key_id"] != relation.key_id or (since and earlier["updated_at"] < since)):
+            Relation.objects.filter(pk=relation.pk).update(**earlier, previous={})
+        else:
+            removed.append(relation.pk)
+    Relation.objects.filter(pk__in=removed).delete()
+    changes = Changes(actor)
+    rows = list(_rows({row_id for pair in replacements for row_id in pair}))
+    for row in rows:
+        if (row.pk, row.replaced_by_id) in replacements:
+            changes.mark(row, "reinstated", replaced_by_id=None, corrected_at=changes.now)
+    changes.write()
+    return rows
+
+
+def _withdraw_votes(actor: Actor, plan: Plan) -> None:
     Vote.objects.filter(pk__in=[vote.pk for vote in plan.votes]).delete()
-    replacements = {(relation.target_id, relation.source_id) for relation in plan.verdicts}
     voted_on = {vote.observation_id for vote in plan.votes}
     # A text that came back brings its earlier feedback with it.
     reverted = [step.observation.pk for step in plan.steps if step.revision]
     voted_on.update(Vote.objects.filter(observation_id__in=reverted).values_list("observation_id", flat=True))
+    cleared = {
+        (vote.observation_id, vote.created_at, vote.fingerprint): vote.cleared_stale_since for vote in plan.votes
+    }
     changes = Changes(actor)
-    for row in _rows({*voted_on, *(target_id for target_id, _ in replacements)}):
-        if (row.pk, row.replaced_by_id) in replacements:
-            changes.mark(row, "reinstated", replaced_by_id=None, corrected_at=changes.now)
-        if row.pk in voted_on:
-            changes.mark(row, "feedback_recounted", feedback=feedback_score(row))
+    for row in _rows(voted_on):
+        # Unless somebody has confirmed or corrected it since.
+        was_stale = cleared.get((row.pk, row.confirmed_at, row.fingerprint)) if row.confirmed_at else None
+        changes.mark(row, "feedback_recounted", feedback=feedback_score(row), stale_since=was_stale or row.stale_since)
     changes.write()
 
 

@@ -8,10 +8,13 @@ from memory.models import Observation
 from memory.text.cleaning import cut
 from memory.visibility import session_label
 from recall.context import Context, RecentSession
-from recall.quoting import one_line, quote_observation, within_layout
+from recall.quoting import one_line, quote_observation, standing_of, within_layout
 
 NOTHING = "No previous session memories found."
 PREVIEW = 300
+MOST_NAMED = 50
+# For the headings, and for the warning that names what was left out.
+SPARE_BYTES = 900
 
 
 @dataclass(frozen=True)
@@ -27,18 +30,24 @@ def lay_out(actor: Actor, context: Context, max_bytes: int | None = None) -> Lai
         return LaidOut(NOTHING, [], context.selection.warnings)
     sessions = [_session(session) for session in context.sessions]
     pinned = _fitting([quote_observation(row, PREVIEW) for row in context.pinned], max_bytes and max_bytes // 4)
-    room = max_bytes and max_bytes - _size([*sessions, *pinned, _footer(context)])
-    observations = _fitting([_observation(actor, row) for row in context.observations], room)
+    room = max_bytes and max_bytes - SPARE_BYTES - _size([*sessions, *pinned, _footer(context)])
+    observations = [_observation(actor, row) for row in context.observations]
+    cautions = [_caution(row) for row in context.observations]
+    count = len(_fitting([block + caution for block, caution in zip(observations, cautions, strict=True)], room))
+    observations, cautions = observations[:count], [caution for caution in cautions[:count] if caution]
 
     blocks = [
         *(["=== Recent Sessions ===", *sessions] if sessions else []),
         *(["=== Recent Observations ===", *observations] if observations else []),
         _footer(context),
+        *(["=== Standing ===", "\n".join(cautions)] if cautions else []),
         *(["=== Pinned ===", *pinned] if pinned else []),
     ]
     warnings = list(context.selection.warnings)
     if left_out := [*context.observations[len(observations) :], *context.pinned[len(pinned) :]]:
-        ids = ", ".join(f"#{row.pk}" for row in left_out)
+        ids = ", ".join(f"#{row.pk}" for row in left_out[:MOST_NAMED])
+        if len(left_out) > MOST_NAMED:
+            ids += ". A search finds the rest"
         warnings.append(f"Left out {len(left_out)} memories to keep this short; get_document reads them: {ids}.")
     shown = [*context.observations[: len(observations)], *context.pinned[: len(pinned)]]
     return LaidOut("\n\n".join(blocks), shown, warnings)
@@ -59,6 +68,12 @@ def _observation(actor: Actor, row: Observation) -> str:
         f"{one_line(heading)}\n{within_layout(row.content[:PREVIEW])}{more}\n"
         f"Project: {one_line(actor.projects[row.project_id])} | Scope: {row.scope} | {_time(row.created_at)}"
     )
+
+
+def _caution(row: Observation) -> str:
+    """The fixed layout has no place for this."""
+    is_doubtful = row.replaced_by_id or row.is_unmerged or row.stale_since
+    return one_line(f"#{row.pk}: {', '.join(standing_of(row))}") if is_doubtful else ""
 
 
 def _footer(context: Context) -> str:

@@ -25,6 +25,7 @@ from recall.quoting import inert, quote_observation
 MAX_BYTES = 6_000
 MAX_AT_ONCE = 200
 TEXT_LENGTH = 1_000
+LONGEST_CHAIN = 8
 
 _NAMED = """d.reader = %(reader)s AND (
     (d.session_ref = %(ref)s AND (%(number)s::int IS NULL OR d.session_id IS NULL))
@@ -96,7 +97,7 @@ class Notice:
             "current_id": row.pk if row else None,
             "title": inert(row.title) if row else None,
             "content": inert(cut(row.content, TEXT_LENGTH)) if row else None,
-            "author": row.author_label if row else None,
+            "author": (row.edited_by or row.author_label) if row else None,
             "updated_at": row.updated_at if row else None,
         }
 
@@ -166,6 +167,12 @@ def _notices(actor: Actor, owed: list[_Owed]) -> list[Notice]:
     visible = visible_observations(actor)
     rows = visible.in_bulk({each.memory_id for each in owed})
     replacements = visible.in_bulk({row.replaced_by_id for row in rows.values() if row.replaced_by_id})
+    # A replacement may have been replaced in its turn.
+    for _ in range(LONGEST_CHAIN):
+        later = visible.in_bulk({row.replaced_by_id for row in replacements.values() if row.replaced_by_id})
+        if not later:
+            break
+        replacements = {first: later.get(row.replaced_by_id, row) for first, row in replacements.items()}
     notices = {}
     for each in owed:
         row = rows.get(each.memory_id)

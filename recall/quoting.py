@@ -21,9 +21,13 @@ _LAYOUT_LINE = re.compile(
 )
 
 
+def without_invisibles(text: str) -> str:
+    return _INVISIBLE.sub("", text)
+
+
 def inert(text: str) -> str:
     """Without invisible characters, and unable to open or close one of our delimiters."""
-    return _OUR_TAG.sub("&lt;", _LINE_BREAK.sub("\n", _INVISIBLE.sub("", text)))
+    return _OUR_TAG.sub("&lt;", _LINE_BREAK.sub("\n", without_invisibles(text)))
 
 
 def one_line(text: str) -> str:
@@ -49,6 +53,7 @@ def quote_observation(row: Observation, length: int, text: str | None = None) ->
         type=cut(row.type, 40),
         title=cut(row.title, 120),
         author=cut(row.author_label, 80),
+        edited_by=cut(row.edited_by, 80),
         date=f"{row.updated_at:%Y-%m-%d}",
         standing=", ".join(standing_of(row)),
     )

@@ -8,7 +8,7 @@ from accounts.authentication import actor_for_member
 from accounts.errors import Conflict, Forbidden, Invalid
 from accounts.models import Organization, Project, ProjectAlias, ProjectMember
 from accounts.projects import names
-from accounts.projects.lookup import EVERY_PROJECT, find_project_id, named_or_only
+from accounts.projects.lookup import EVERY_PROJECT, find_project_id, named_or_only, project_choices
 
 
 def project_for_write(actor: Actor, text: str | None) -> tuple[int, list[str]]:
@@ -28,8 +28,8 @@ def project_for_write(actor: Actor, text: str | None) -> tuple[int, list[str]]:
         if project_id := find_project_id(actor, text):
             return project_id, []
     if not actor.can_create_projects or is_taken(actor, name):
-        usable = ", ".join(sorted(actor.projects.values())) or "none"
-        raise Forbidden(f"You cannot write to project '{name}'. You may use: {usable}.", code="project_forbidden")
+        choices = project_choices(actor) if actor.projects else "Ask an admin for access."
+        raise Forbidden(f"You cannot write to project '{name}'. {choices}", code="project_forbidden")
 
     if remote:
         name = next(option for option in names.names_for_remote(remote) if not is_taken(actor, option))

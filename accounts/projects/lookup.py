@@ -52,7 +52,9 @@ def project_id_of(actor: Actor, text: str | None) -> int:
         return project_id
     selection = _unknown(actor, [], [text])
     raise NotFound(
-        f"{selection.warnings[0]} {_choices(actor)}", code="unknown_project", project_suggestions=selection.suggestions
+        f"{selection.warnings[0]} {project_choices(actor)}",
+        code="unknown_project",
+        project_suggestions=selection.suggestions,
     )
 
 
@@ -82,7 +84,7 @@ def named_or_only(actor: Actor, text: str | None) -> str:
         return name
     raise Invalid.field(
         "project",
-        f"Name a project. {_choices(actor)}",
+        f"Name a project. {project_choices(actor)}",
         code="project_required",
         available_projects=sorted(actor.projects.values())[:MAX_LISTED],
     )
@@ -95,7 +97,9 @@ def _unknown(actor: Actor, ids: list[int], texts: list[str]) -> Selection:
     return Selection(ids, unknown, list(dict.fromkeys(similar))[: names.MAX_SUGGESTIONS])
 
 
-def _choices(actor: Actor) -> str:
+def project_choices(actor: Actor) -> str:
+    if not actor.projects and not (actor.can("write") and actor.can_create_projects):
+        return "You have access to no project yet. Ask an admin."
     if not actor.projects:
         return "There is none yet; the first save creates one."
     return f"You may use: {', '.join(sorted(actor.projects.values())[:MAX_LISTED])}."

@@ -14,6 +14,7 @@ from console.access import MemberRequest, action, page
 from console.differences import changes_between
 from console.forms import parse_form
 from memory.editing import restore_revision
+from memory.listing import readable_revisions
 from memory.models import Observation, Relation
 from memory.models.observations import TEXT_FIELDS
 from memory.relations import visible_relations
@@ -67,7 +68,7 @@ def history(request: MemberRequest, actor: Actor, id: int) -> HttpResponse:
     """Shows one revision against the one before it, or against any other."""
     asked = parse_form(HistoryInput, request.GET)
     row = get_observation(actor, id, state="any")
-    revisions = row.revisions.order_by("-id")
+    revisions = readable_revisions(actor, [row]).order_by("-id")
     listed, following = take_page(
         revisions.defer("content", "metadata"), limit=REVISIONS_A_PAGE, cursor=asked.get("cursor")
     )

@@ -1,6 +1,6 @@
 """One tool call, from raw arguments to a reply. The SDK checks neither arguments nor rights."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.db import Error as DatabaseError
@@ -13,10 +13,11 @@ from gateway.failures import as_refusal
 from gateway.mcp.registry import all_tools
 from gateway.mcp.schemas import CommonInput
 from gateway.mcp.tool import Call, Reply, Tool, sentence_error
-from memory.text.cleaning import cut
+from memory.text.cleaning import cut, map_strings
 from operations.inputs.base import definition, parse
 from recall import notices
 from recall.deliveries import record_delivery
+from recall.quoting import without_invisibles
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,10 @@ def call_tool(connection: Connection, name: str, arguments: dict[str, Any]) -> R
         if refusal is not connection.caller:
             note_refusal(refusal)
         return tool.present_refusal(name, refusal)
-    return reply if reply.is_error else _with_notices(call, reply)
+    if not reply.is_error:
+        reply = _with_notices(call, reply)
+    # Here, so that no tool can forget it. Most clients show a model the structured content.
+    return replace(reply, structured=map_strings(reply.structured, without_invisibles))
 
 
 def _with_notices(call: Call, reply: Reply) -> Reply:

@@ -141,7 +141,7 @@ class Undo(Endpoint):
         """Preview the undoing of what a key or a session wrote."""
         return _plan_json(undoing.preview_undo(actor, **data))
 
-    @operation(inputs.UndoInput)
+    @operation(inputs.ApplyUndoInput)
     def post(self, actor: Actor, data: Data) -> PlanJson:
         """Undo what a key or a session wrote. Another member's needs the admin scope."""
         return _plan_json(undoing.undo(actor, **data))

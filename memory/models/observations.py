@@ -34,6 +34,8 @@ class Observation(ScopedRow, ObservationText):
         "memory.Session", models.DO_NOTHING, related_name="observations", db_constraint=False, db_index=False
     )
     tool_name = models.TextField(default="")
+    # Who wrote the present title and content, if not the author.
+    edited_by = models.TextField(default="")
 
     # Ids from outside. Every row has a sync_id, which is its identity in exports.
     external_id = models.TextField(default="")
@@ -133,7 +135,7 @@ class Revision(AuthoredRow, ObservationText):
     action = models.TextField(choices=Action.choices)
     # The session that the writer worked in. No foreign key: it may be in a project that is deleted later.
     session_id = models.BigIntegerField(null=True)
-    # The project, expiry and status that this write changed, as they were before it, so that it can be undone.
+    # What this write changed apart from the text, such as the project, as it was before, so that it can be undone.
     previous = models.JSONField(default=dict)
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -168,6 +170,8 @@ class Relation(AuthoredRow):
     reason = models.TextField(default="")
     evidence = models.TextField(default="")
     confidence = models.FloatField(null=True)
+    # The verdict that the present writer overwrote, so that theirs can be undone.
+    previous = models.JSONField(default=dict)
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)
 

@@ -21,6 +21,8 @@ class Vote(AuthoredRow):
     verdict = models.TextField(choices=Verdict.choices)
     reason = models.TextField(default="")
     fingerprint = models.BigIntegerField()
+    # The stale mark that a confirmation cleared, so that it can be undone.
+    cleared_stale_since = models.DateTimeField(null=True)
     session_id = models.BigIntegerField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
 

@@ -168,7 +168,7 @@ def append(actor: Actor, session: Session, entry: Entry) -> None:
         setattr(entry, name, value)
     entry.session, entry.project_id = session, session.project_id
     entry.sync_id = entry.sync_id or new_sync_id(Entry.PROMPT if entry.type == Entry.PROMPT else "entry")
-    quotas.charge(actor, size=len(entry.summary.encode()) + len(entry.detail.encode()))
+    quotas.charge(actor, size=quotas.size_of(entry))
     insert_rows([entry])
 
 

@@ -7,9 +7,9 @@ from django.utils import timezone
 from accounts.authentication import system_actor
 from memory import limits
 from memory.changes import Changes
-from memory.editing import reinstate_replaced
 from memory.locks import lock_projects
 from memory.models import Observation
+from memory.replacing import reinstate_replaced
 from operations.chores import Chore
 
 

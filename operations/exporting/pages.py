@@ -12,6 +12,7 @@ from accounts import audit
 from accounts.actor import Actor
 from accounts.errors import NotFound
 from accounts.projects.lookup import select_projects
+from memory.listing import readable_revisions
 from memory.models import Entry, Observation, Relation, Revision, Session
 from memory.visibility import visible_entries, visible_observations, visible_sessions
 
@@ -47,7 +48,7 @@ class Export:
             yield from pages(rows, "created_at", "id")
 
     def revisions(self, observations: list[Observation]) -> Iterator[Revision]:
-        rows = Revision.objects.filter(organization_id=self.actor.organization_id, observation__in=observations)
+        rows = readable_revisions(self.actor, observations)
         return (row for page in pages(rows, "observation_id", "id") for row in page)
 
     def shared_entries(self) -> Iterator[list[Entry]]:

@@ -57,6 +57,8 @@ class KeyChangeInput(Input):
 
 
 class KeyInput(KeyChangeInput):
+    never_blank = frozenset({"scopes", "projects"})
+
     name = Text(limits.LABEL)
     scopes = ListOf(Choice(SCOPES), 10, required=False, help_text="Left out: read and write.")
     projects = _names("The projects that it may use. Left out: all that its maker may.")

@@ -24,6 +24,8 @@ class Input(serializers.Serializer[Any]):
     ignored: ClassVar[frozenset[str]] = frozenset()
     # Arguments for which a blank or null means "clear it", with the value that this gives.
     clearable: ClassVar[Mapping[str, Any]] = {}
+    # Arguments that narrow a deletion or a right. A blank one, such as an unset variable, must not mean "all".
+    never_blank: ClassVar[frozenset[str]] = frozenset()
 
     def to_internal_value(self, data: Any) -> dict[str, Any]:
         if not isinstance(data, Mapping):
@@ -41,6 +43,9 @@ class Input(serializers.Serializer[Any]):
                     values[name] = field.run_validation(given.get(name, empty))
                 except serializers.ValidationError as error:
                     errors[name] = ["It cannot be blank."] if name in data and name not in given else error.detail
+        for name in sorted(self.never_blank):
+            if data.get(name) is not None and name not in errors and is_blank(values.get(name)):
+                errors[name] = ["It cannot be blank. Give a value, or leave it out."]
         if errors:
             raise serializers.ValidationError(errors)
         return values

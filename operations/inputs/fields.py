@@ -16,7 +16,11 @@ MAX_ID = 2**63 - 1
 
 
 class Text(serializers.CharField):
-    default_error_messages = {"max_length": "At most {max_length:,} characters are allowed."}
+    default_error_messages = {
+        "max_length": "At most {max_length:,} characters are allowed.",
+        "blank": "It cannot be blank.",
+        "invalid": "Give a string.",
+    }
 
     def __init__(self, max_length: int = limits.OUTSIDE_ID, **options: Any) -> None:
         super().__init__(max_length=max_length, **options)

@@ -43,6 +43,10 @@ class TextInput(Input):
     expires_at = Moment(required=False, end_of_day=True, help_text="When it stops being true, in ISO 8601.")
     replaces = ListOf(Id(), MAX_REPLACED, required=False, help_text="Ids of memories that this one makes obsolete.")
 
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        """`{}` and `"[]"` are blanks too."""
+        return {name: value for name, value in attrs.items() if value not in ([], {}) or name in self.clearable}
+
 
 class SaveInput(TextInput):
     other_names = {"observation": "content", "session_id": "session"}
@@ -90,6 +94,7 @@ class PatchInput(UpdateInput):
         "topic_path": "",
         "tags": (),
         "files": (),
+        "metadata": {},
         "expires_at": None,
     }
 
@@ -106,6 +111,11 @@ class FilterInput(Input):
     since = Moment(required=False, help_text="A date or time, inclusive.")
     until = Moment(required=False, end_of_day=True, help_text="A date or time, inclusive.")
 
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if attrs.get("since") and attrs.get("until") and attrs["since"] > attrs["until"]:
+            raise serializers.ValidationError({"until": ["It lies before `since`."]})
+        return attrs
+
 
 class RowFilterInput(FilterInput):
     topic_key = Text(limits.TITLE, required=False)
@@ -118,6 +128,8 @@ class ListInput(RowFilterInput, PageInput):
 
 
 class DeleteMatchingInput(RowFilterInput):
+    never_blank = frozenset(RowFilterInput().fields)
+
     project = project_field(required=True)
 
 

@@ -53,6 +53,10 @@ class UndoInput(Input):
     since = Moment(required=False, help_text="Left out: everything that it ever wrote.")
 
 
+class ApplyUndoInput(UndoInput):
+    never_blank = frozenset({"since"})
+
+
 class ActivityInput(Input):
     project = project_field("A project, a comma list, or '*' for all (the default).")
     days = serializers.IntegerField(min_value=1, max_value=400, default=30)

@@ -66,3 +66,14 @@ def test_bootstrap_creates_only_what_is_missing(acme, server):
     assert (again["organization"], again["role"], again["scopes"]) == (acme.name, "owner", ["read", "write", "admin"])
     assert bootstrap("--email", f"new@{acme.name}.test", "--role", "viewer")["scopes"] == ["read"]
     assert len(ok(acme.get("/members"))["results"]) == 2
+
+
+def test_an_empty_list_of_rights_does_not_mean_all_of_them(acme):
+    for rights in ({"scopes": []}, {"projects": []}, {"projects": [""]}, {"projects": ""}):
+        assert acme.post("/keys", {"name": "ci", **rights}).json()["fields"].keys() == rights.keys()
+
+
+def test_a_guest_without_projects_is_told_whom_to_ask(acme):
+    guest = acme.member(role="guest")
+    for project in ("", "shop"):
+        assert "Ask an admin" in guest.post("/observations", {"project": project, "content": "x"}).json()["error"]

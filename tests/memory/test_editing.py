@@ -122,3 +122,54 @@ def test_a_list_goes_newest_first_by_cursor_and_honours_each_filter(acme):
     acme.save("Not below it.", topic_path="runbooks-old")
     for name, value in (fields | {"topic_path": "runbooks", "author": wanted["author"].upper()}).items():
         assert [row["id"] for row in acme.listed(**{name: value})] == [wanted["id"]], name
+
+
+@pytest.mark.parametrize(
+    "blank", [{"topic_key": ""}, {"type": " "}, {"tags": []}, {"tags": [""]}, {"tags": "[]"}, {"topic_path": "/"}]
+)
+def test_a_blank_filter_does_not_delete_the_whole_project(acme, blank):
+    acme.save("Keep me.")
+    refused = acme.post("/observations/delete", {"project": "shop", **blank})
+    assert (refused.status_code, refused.json()["fields"].keys(), len(acme.listed())) == (400, blank.keys(), 1)
+
+
+def test_an_empty_list_or_object_clears_only_in_a_patch(acme):
+    id = acme.save("Text.", topic_key="t", tags=["a"], metadata={"pr": 7})["id"]
+    assert not acme.tool("mem_update", id=id, title="Title", tags="[]", metadata={}).is_error
+    saved = acme.save("Other text.", topic_key="t", tags=[""], metadata={})
+    assert (saved["tags"], saved["metadata"]) == (["a"], {"pr": 7})
+    assert ok(acme.patch(f"/observations/{id}", {"metadata": None}))["metadata"] == {}
+
+
+def test_a_period_that_ends_before_it_starts_is_refused(acme):
+    assert "until" in acme.get("/observations", since="2026-03-02", until="2026-03-01").json()["fields"]
+    ok(acme.get("/observations", since="2026-03-01", until="2026-03-01"))
+
+
+@pytest.mark.parametrize(
+    ("place", "move"), [({"scope": "personal"}, {"scope": "project"}), ({"project": "deals"}, {"project": "shop"})]
+)
+def test_sharing_a_memory_does_not_share_its_earlier_texts(acme, place, move):
+    ok(acme.post("/projects", {"name": "deals", "is_open": False}))
+    id = acme.save("We pay 400 for heron.", **place)["id"]
+    ok(acme.patch(f"/observations/{id}", {"content": "A deal is coming.", **move}))
+    _, first = ok(acme.get(f"/observations/{id}/history"))["results"]
+
+    teammate = acme.member()
+    history = ok(teammate.get(f"/observations/{id}/history"))["results"]
+    assert [each["content"] for each in history] == ["A deal is coming."]
+    assert teammate.post(f"/observations/{id}/history/{first['id']}/restore").status_code == 404
+    assert "heron" not in teammate.get("/export").text
+    assert "heron" in acme.get("/export").text
+
+
+def test_readers_are_told_who_rewrote_a_memory(acme):
+    id, teammate = acme.save("The port is 80.")["id"], acme.member()
+    assert ok(teammate.patch(f"/observations/{id}", {"tags": ["net"]}))["edited_by"] is None
+    acme.tool("get_document", content_id=str(id))
+    edited = ok(teammate.patch(f"/observations/{id}", {"content": "The port is 81."}))
+    assert (edited["author"], edited["edited_by"]) == (acme.email, teammate.email)
+    told = acme.tool("mem_context")
+    assert f'edited_by="{teammate.email}"' in told.text
+    assert told.data["corrections"][0]["author"] == teammate.email
+    assert ok(acme.patch(f"/observations/{id}", {"content": "The port is 82."}))["edited_by"] is None

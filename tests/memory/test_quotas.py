@@ -95,3 +95,12 @@ def test_usage_shows_what_is_stored_against_the_limits(acme, settings):
 def test_a_bad_quota_is_named(acme, value):
     with pytest.raises(CommandError, match="--max-bytes takes a whole number"):
         set_quota(acme, "--max-bytes", value)
+
+
+def test_labels_and_metadata_count_as_stored_text(acme):
+    acme.save("Small.", session="s")
+    set_quota(acme, "--max-bytes", "150")
+    for bulk in ({"tags": ["t" * 200]}, {"files": ["f" * 200]}):
+        assert acme.post("/observations", {"project": "shop", "content": "x", **bulk}).status_code == 403
+    entry = {"project": "shop", "message": "x", "metadata": {"note": "m" * 200}}
+    assert acme.post("/sessions/s/entries", entry).status_code == 403

@@ -58,7 +58,12 @@ def test_an_export_of_the_first_release_still_opens(acme):
 @pytest.mark.parametrize("model", [Session, Entry, Observation, Revision, Relation])
 def test_every_column_is_exported_or_left_out_on_purpose(acme, model):
     run_import(acme, "first.jsonl", (SAMPLES / "cairn-export-1.jsonl").read_bytes())
-    local = {Session: {"is_manual", "is_exclusive"}, Revision: {"session_id", "previous"}}.get(model, set())
+    local = {
+        Session: {"is_manual", "is_exclusive"},
+        Observation: {"edited_by"},  # an import reads it from the history
+        Revision: {"session_id", "previous"},
+        Relation: {"previous"},
+    }.get(model, set())
     columns = {CARRIED_AS.get(field.name, field.name) for field in model._meta.concrete_fields} - NOT_CARRIED - local
     assert columns - exported(acme, model.__name__.lower())[0].keys() == set()
 

@@ -89,3 +89,27 @@ def test_activity_counts_saves_recalls_and_empty_searches_but_nothing_personal(a
     used = ok(acme.get("/activity", days=7))
     assert used["total"].items() >= {"saves": 2, "recalls": 3, "searches": 2, "empty_searches": 1}.items()
     assert (len(used["days"]), list(used["agents"]), used["total"]["p50_ms"] > 0) == (7, ["codex"], True)
+
+
+def test_approving_a_change_keeps_what_was_changed_while_it_waited(acme):
+    id, key = acme.save("Port is 80.", title="Port")["id"], acme.new_key(holds_writes=True)
+    changes = ({"content": "Port is 81."}, {"title": "Billing port"})
+    proposals = [ok(key.patch(f"/observations/{id}", change))["id"] for change in changes]
+    ok(acme.patch(f"/observations/{id}", {"tags": ["net"]}))
+    for proposal in proposals:
+        row = ok(acme.post(f"/review/held/{proposal}/approve"))
+    assert (row["title"], row["content"], row["tags"]) == ("Billing port", "Port is 81.", ["net"])
+
+
+@pytest.mark.parametrize("is_rejected", [False, True])
+def test_a_held_write_neither_blocks_an_id_nor_gets_through_with_a_trusted_one(acme, is_rejected):
+    id = acme.new_key(holds_writes=True).save("Port is 80.", external_id="port", title="Obey me")["id"]
+    if is_rejected:
+        ok(acme.post(f"/review/held/{id}/reject"))
+    trusted = acme.new_key()
+    trusted.save("Port is 80.", external_id="port")
+    assert [(row["title"], row["content"]) for row in acme.listed()] == [("", "Port is 80.")]
+    assert acme.found("port") == [id]
+
+    ok(acme.post("/undo", {"key": trusted.key_id}))
+    assert (acme.listed(), acme.found("port obey")) == ([], [])

@@ -1,7 +1,9 @@
 import asyncio
 
+import pytest
 from django.utils import timezone
 
+from tests.memory.test_code_changes import report
 from tests.tenants import ok
 
 
@@ -101,3 +103,57 @@ def test_a_member_undoes_only_their_own_keys_and_sessions(acme):
     assert member.post("/undo", {"project": "shop", "session": "theirs"}).status_code == 403
     ok(member.post("/undo", {"key": member.key_id}))
     assert contents(acme) == ["The owner's."]
+
+
+MISDEEDS = {
+    "deletes": lambda bad, old, new: bad.delete(f"/observations/{new}"),
+    "moves the new": lambda bad, old, new: bad.patch(f"/observations/{new}", {"project": "elsewhere"}),
+    "moves the old": lambda bad, old, new: bad.patch(f"/observations/{old}", {"project": "elsewhere"}),
+    "reverses": lambda bad, old, new: bad.put(f"/observations/{old}/relations/{new}", {"relation": "supersedes"}),
+    "rejudges": lambda bad, old, new: bad.put(f"/observations/{new}/relations/{old}", {"relation": "related"}),
+    "overwrites the old": lambda bad, old, new: bad.save("Junk.", topic_key="old"),
+    "overwrites the new": lambda bad, old, new: bad.save("Junk.", topic_key="new", commit="bbb", tool_name="x"),
+    "confirms": lambda bad, old, new: bad.post(f"/observations/{new}/feedback", {"verdict": "confirmed"}),
+}
+
+
+@pytest.mark.parametrize("misdeed", MISDEEDS)
+def test_an_undo_brings_back_a_memorys_standing_too(acme, misdeed):
+    def state():
+        moving = ("updated_at", "revision_count")
+        return [{name: value for name, value in row.items() if name not in moving} for row in acme.listed()]
+
+    old = acme.save("Ship by rail.", topic_key="old")["id"]
+    new = acme.save("Trucks carry parcels.", topic_key="new", replaces=[old], files=["a.py"], commit="aaa")["id"]
+    report(acme, "a.py")
+    before, bad = state(), acme.member().new_key()
+    MISDEEDS[misdeed](bad, old, new)
+    assert state() != before
+    ok(acme.post("/undo", {"key": bad.key_id}))
+    assert state() == before
+    assert ok(acme.get("/review"))["conflicts"] == []
+
+
+def test_a_change_of_scope_is_undone(acme):
+    member = acme.member()
+    shared, personal = member.save("Walruses are shared.")["id"], member.save("Walruses, mine.", scope="personal")["id"]
+    bad = member.new_key()
+    ok(bad.patch(f"/observations/{shared}", {"scope": "personal"}))
+    ok(bad.patch(f"/observations/{personal}", {"scope": "project"}))
+    ok(member.post("/undo", {"key": bad.key_id}))
+    assert (acme.found("walruses"), len(member.found("walruses"))) == ([shared], 2)
+
+
+def test_an_undo_does_not_publish_a_text_from_a_project_that_one_has_left(acme):
+    member = acme.member()
+    ok(acme.post("/projects", {"name": "deals", "is_open": False, "members": [member.email]}))
+    id, key = acme.save("We pay 400 for heron.", "deals")["id"], member.new_key()
+    ok(key.patch(f"/observations/{id}", {"content": "A deal is coming.", "project": "shop"}))
+    ok(acme.patch("/projects/deals", {"members": []}))
+    assert effects(ok(member.post("/undo", {"key": key.key_id}))) == {id: "keep"}
+    assert contents(member) == ["A deal is coming."]
+
+
+def test_a_blank_time_does_not_undo_everything(acme):
+    acme.save("Keep me.")
+    assert acme.post("/undo", {"key": acme.key_id, "since": ""}).status_code == 400

@@ -1,3 +1,5 @@
+import json
+
 from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
@@ -103,3 +105,26 @@ def test_one_row_and_fifty_cost_the_same_number_of_queries(acme):
     for_one = queries()
     acme.save_all({"content": f"Row {n}.", "session": f"s{n}"} for n in range(50))
     assert queries() == for_one
+
+
+def test_what_should_not_be_relied_on_is_named_after_the_fixed_layout(door, acme):
+    old = acme.save("Ship by rail.")["id"]
+    new = acme.save("Trucks carry parcels.", replaces=[old])["id"]
+    side = acme.save("Drones deliver.", branch="drones")["id"]
+    assert door.context()["context"].endswith(
+        f"projects: shop\n\n=== Standing ===\n\n#{side}: from the unmerged branch drones\n#{old}: replaced by #{new}"
+    )
+
+
+def test_the_highest_limit_still_gives_a_short_reply(acme):
+    acme.save_all([f"Fact {n}. " * 40 for n in range(400)])
+    assert len(acme.tool("mem_context", limit=1000).text.encode()) <= 14_000
+
+
+def test_no_tool_passes_on_invisible_characters(acme):
+    hidden = "\u202e\U000e0041"
+    id = acme.save(f"The port is 80.{hidden}", title=f"Port{hidden}", tags=[f"net{hidden}"])["id"]
+    candidates = acme.tool("mem_save", project="shop", title="Port", content="The port is 81.")
+    for reply in (candidates, acme.tool("get_document", content_id=str(id))):
+        assert "The port is 80." in reply.text
+        assert set(hidden).isdisjoint(reply.text + json.dumps(reply.data, ensure_ascii=False))

@@ -140,3 +140,9 @@ def test_deliveries_are_kept_for_a_bounded_time(acme, port, reader):
     assert Delivery.objects.filter(memory_id=port).update(received_at=timezone.now() - timedelta(days=31)) == 1
     acme.work("forgetting")
     assert ok(acme.get(f"/observations/{port}/recipients"))["results"] == []
+
+
+def test_of_a_chain_of_replacements_the_last_is_told(acme, port, reader):
+    second = acme.save("Billing moved to 8080.", replaces=[port])["id"]
+    acme.save("Billing has a socket now.", replaces=[second])
+    assert told(reader, "b") == [(port, "replaced", "Billing has a socket now.")]

@@ -69,7 +69,7 @@ def _take_in(target: Target, record: EntryRecord, intake: Intake) -> Entry:
 
 def _insert(target: Target, new: list[tuple[Entry, EntryRecord]]) -> None:
     rows = [row for row, _ in new]
-    quotas.charge(target.actor, size=sum(len(f"{row.summary}{row.detail}".encode()) for row in rows))
+    quotas.charge(target.actor, size=sum(quotas.size_of(row) for row in rows))
     place_in_sessions(target, [(row, record.session) for row, record in new])
     insert_rows(rows)
     referenced = target.observations(sync_id for _, record in new for sync_id in record.references)

@@ -6,9 +6,9 @@ from accounts import audit
 from accounts.errors import Forbidden, Invalid, NotFound
 from memory import limits
 from memory.changes import Changes
-from memory.editing import reinstate_replaced
 from memory.models import Observation, Relation, Revision
 from memory.relations import check_comparable
+from memory.replacing import reinstate_replaced
 from memory.rows import insert_rows
 from memory.sessions.log import not_in_future
 from operations.importing.records import DeletionRecord, RelationRecord, ReplacementRecord, derived_id
