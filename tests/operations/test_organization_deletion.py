@@ -3,13 +3,16 @@ from io import StringIO
 import pytest
 from django.apps import apps
 from django.core.management import call_command
+from oauth2_provider.models import AccessToken
 
 from accounts.bootstrap import bootstrap
 from accounts.models import Organization, User
 from accounts.tenancy import TenantRow
 from operations import organization_deletion
+from tests.oauth import OAuthClient, query_of
+from tests.people import Person
 from tests.tenancy.test_boundary import build_world, stored
-from tests.tenants import ok
+from tests.tenants import Caller, ok
 
 
 def tables_with_rows(organization_id):
@@ -56,3 +59,21 @@ def test_the_operator_can_delete_one_and_its_name_is_free_again(acme):
     assert acme.get("/projects").status_code == 401
     acme.headers["Authorization"] = f"Bearer {bootstrap(org=acme.name, email=acme.email)}"
     assert ok(acme.get("/usage"))["observations"] == 0
+
+
+def test_oauth_grants_end_with_their_organisation(server, acme, globex):
+    person, editor, neighbour = Person.behind(acme), OAuthClient(server), OAuthClient(server)
+    grant, other_grant = editor.connect(person), neighbour.connect(Person.behind(globex))
+    grant.save("Saved through a grant.")
+    editor.tokens = ok(editor.refresh())
+    unused_code = query_of(person.approve(editor.authorize_url()))["code"]
+
+    ok(acme.post("/organization/delete", {"confirm": acme.name}))
+    assert Caller(server, editor.tokens["access_token"]).get("/me").status_code == 401
+    assert editor.refresh().status_code == 400
+    acme.work("deleted_organizations")
+
+    assert tables_with_rows(acme.id) == set()
+    assert (editor.refresh().status_code, editor.exchange(unused_code).status_code) == (400, 400)
+    assert not AccessToken.objects.filter(application__client_id=editor.id).exists()
+    ok(other_grant.get("/me"))
