@@ -5,7 +5,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("memory", "0006_usage"),
+        ("memory", "0007_quicker_folding"),
     ]
 
     operations = [
