@@ -75,5 +75,6 @@ def test_oauth_grants_end_with_their_organisation(server, acme, globex):
 
     assert tables_with_rows(acme.id) == set()
     assert (editor.refresh().status_code, editor.exchange(unused_code).status_code) == (400, 400)
-    assert not AccessToken.objects.filter(application__client_id=editor.id).exists()
+    # What stays is the token of the client's own registration, which is nobody's.
+    assert not AccessToken.objects.filter(application__client_id=editor.id, user__isnull=False).exists()
     ok(other_grant.get("/me"))
