@@ -5,7 +5,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("memory", "0007_quicker_folding"),
+        ("memory", "0008_candidate_index"),
     ]
 
     operations = [
