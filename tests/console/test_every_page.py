@@ -55,16 +55,24 @@ def test_markup_stays_text_everywhere(hostile):
     assert showing_it >= 20
 
 
-@pytest.mark.parametrize("value", [MARKUP, "\x00", "9" * 30, "-1"], ids=["markup", "nul", "huge", "negative"])
-def test_no_argument_breaks_a_page(hostile, value):
+# One refused argument hides the others, so those that take any text are also sent alone.
+TEXTS = ["q", "query", "project", "name", "author", "action"]
+BAD_ARGUMENTS = {
+    "huge": dict.fromkeys(ARGUMENTS, "9" * 30),
+    "markup": dict.fromkeys(TEXTS, MARKUP),
+    "nul": dict.fromkeys(TEXTS, "\x00"),
+    "negative": dict.fromkeys(["cursor", "log", "days", "revision"], "-1"),
+}
+
+
+@pytest.mark.parametrize("kind", BAD_ARGUMENTS)
+def test_no_argument_breaks_a_page(hostile, kind):
     owner, pages = hostile
     visitor = Visitor(owner)
     for path in dict.fromkeys(urlsplit(page).path for page in pages):
-        # All at once, then those that take any text: one refused argument hides the others.
-        for names in (ARGUMENTS, ["q", "query", "project", "name", "author", "action"], ["cursor", "log"]):
-            response = visitor.get(path, **dict.fromkeys(names, value))
-            assert response.status_code < 500, path
-            assert_is_text(path, response)
+        response = visitor.get(path, **BAD_ARGUMENTS[kind])
+        assert response.status_code < 500, path
+        assert_is_text(path, response)
 
 
 def test_more_rows_cost_no_more_queries(server):
@@ -72,11 +80,11 @@ def test_more_rows_cost_no_more_queries(server):
     visitor = Visitor(owner)
 
     def queries_of(page):
-        visitor.get(page)
         with CaptureQueriesContext(connection) as queries:
             visitor.get(page)
         return len(queries)
 
+    visitor.get("/")  # the first visit also stores the chosen organisation
     before = {page: queries_of(page) for page in pages}
     furnish(owner, batch="2")
     for number in range(5):
