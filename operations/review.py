@@ -47,9 +47,11 @@ def review_queue(actor: Actor, project_ids: Iterable[int] | None = None) -> Queu
         organization_id=actor.organization_id, verdict=Vote.Verdict.WRONG, fingerprint=F("observation__fingerprint")
     )
     proposals = Relation.objects.filter(kind=Relation.PROPOSES, target__in=visible_observations(actor))
+    # Text that nobody has approved is for people and reviewers, and must not reach other agents this way.
+    own = Q(key_id=actor.key_id) if actor.key_id and not actor.can("admin") else Q()
     return Queue(
         held=visible_observations(actor, state="held")
-        .filter(here)
+        .filter(here, own)
         .select_related("session")
         .prefetch_related(Prefetch("relations_out", proposals.select_related("target"), to_attr="proposals"))
         .order_by("held_at", "pk"),

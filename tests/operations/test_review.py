@@ -15,6 +15,7 @@ def test_a_held_save_is_shown_to_nobody_until_it_is_approved(open_door, acme):
     assert (acme.found("walruses"), acme.listed(), ok(acme.get("/status"))["observations"]) == ([], [], 0)
     assert [row["id"] for row in queue(acme)["held"]] == [good["id"], junk["id"]]
 
+    assert queue(acme.new_key())["held"] == []
     assert acme.member().post(f"/review/held/{good['id']}/approve").status_code == 403
     ok(acme.post(f"/review/held/{good['id']}/approve"))
     ok(acme.post(f"/review/held/{junk['id']}/reject"))
