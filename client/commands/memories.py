@@ -16,7 +16,19 @@ from client.settings import load_settings
 
 MAX_INPUT_BYTES = 1_000_000
 SHOWN_FIELDS = (
-    *("id", "project", "type", "status", "scope", "author", "agent", "session", "created_at", "updated_at"),
+    *(
+        "id",
+        "project",
+        "type",
+        "status",
+        "scope",
+        "author",
+        "edited_by",
+        "agent",
+        "session",
+        "created_at",
+        "updated_at",
+    ),
     *("topic_path", "topic_key", "tags", "files", "branch", "commit", "expires_at", "metadata"),
 )
 Tags = Annotated[list[str] | None, typer.Option("--tag", "--tags", help="Repeat it for several.")]

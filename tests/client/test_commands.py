@@ -155,6 +155,10 @@ def test_a_session_command_passes_on_the_corrections_that_it_is_given(cairn, acm
     eventually(lambda: "port 9443" in cairn("session", "log", "Still here").err, seconds=10)
     assert cairn("session", "log", "Told once").err == ""
 
+    cairn("update", port["id"], "--content", "The gateway listens on port 443.")
+    for command in (["get"], ["query", "get"]):
+        assert "edited_by: " in cairn(*command, port["id"]).out
+
 
 def test_git_history_becomes_memories_and_later_only_what_is_new(machine, shop, cairn, acme):
     message = "Round tax half up\n\nThe auditors ask for it.\n\nSigned-off-by: Dev <dev@example.test>"

@@ -28,6 +28,7 @@ def observation_document(actor: Actor, row: Observation) -> dict[str, Any]:
         "topic_key": row.topic_key,
         "metadata": row.metadata,
         "standing": standing_of(row),
+        "edited_by": row.edited_by,
     }
     return {
         "id": row.note_id,
