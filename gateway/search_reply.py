@@ -23,6 +23,8 @@ class RowJson(StandingJson):
     type: str
     scope: str
     author: str
+    # Who wrote the present text, if not the author.
+    edited_by: NotRequired[str]
     summary: str
     content: NotRequired[str]
     score: float
@@ -188,6 +190,8 @@ def _row_json(result: SearchResult, hit: Hit, sizes: Sizes) -> RowJson:
         "created_at": row.created_at,
         **standing_json(row),  # type: ignore[typeddict-item]  # mypy wants the optional keys in it too
     }
+    if row.edited_by:
+        shown["edited_by"] = row.edited_by
     if result.request.fetch_content:
         shown["content"] = row.content
     if result.request.include_retrieval_debug:

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from accounts.actor import Actor
 from memory.models import Observation
+from memory.rows import columns_of, select_rows
 
 FOLD_WINDOW = timedelta(minutes=15)
 IDS = ("external_id", "item_id", "file_name")
@@ -31,9 +32,10 @@ class KnownRows:
             + (")" if column == "fingerprint" else f" AND {column} <> '')")
             for project_id, column in wanted
         )
-        for row in Observation.objects.raw(
-            "SELECT * FROM memory_observation WHERE organization_id = %s AND (owner_id IS NULL OR owner_id = %s) "
-            f"AND ({matches or 'false'})",
+        for row in select_rows(
+            Observation,
+            f"SELECT {columns_of(Observation, 'o')} FROM memory_observation o "
+            f"WHERE organization_id = %s AND (owner_id IS NULL OR owner_id = %s) AND ({matches or 'false'})",
             [actor.organization_id, actor.member_id, *map(list, wanted.values())],
         ):
             self.add(row)

@@ -11,6 +11,7 @@ from django.db.models import JSONField, Model
 Row = TypeVar("Row", bound=Model)
 
 
+@cache
 def columns_of(model: type[Model], alias: str) -> str:
     """What a statement selects first, for `row_from` to read."""
     return ", ".join(f"{alias}.{column}" for column in _selected(model))
@@ -18,6 +19,13 @@ def columns_of(model: type[Model], alias: str) -> str:
 
 def row_from(model: type[Row], values: Sequence[Any]) -> Row:
     return model.from_db(connection.alias, [], values[: len(_selected(model))])
+
+
+def select_rows(model: type[Row], statement: str, parameters: Any) -> list[Row]:
+    """Like `objects.raw`, for a statement that gives `columns_of` the model."""
+    with connection.cursor() as cursor:
+        cursor.execute(statement, parameters)
+        return [row_from(model, values) for values in cursor.fetchall()]
 
 
 def insert_rows(rows: Sequence[Model]) -> None:

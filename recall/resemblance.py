@@ -6,6 +6,7 @@ from typing import Literal
 
 from accounts.actor import Actor
 from memory.models import Observation
+from memory.rows import columns_of, select_rows
 from memory.search_index import shelf_of
 from memory.text.analysis import terms
 from memory.text.term_keys import keys_of, lexemes
@@ -44,7 +45,8 @@ _NEAREST = f"""
         FROM memory_searchdocument
         WHERE lexemes @@ (SELECT query FROM wanted) AND observation_id <> %(id)s LIMIT {_MOST_MATCHES}
     )
-    SELECT o.* FROM (SELECT * FROM matched ORDER BY rank DESC, observation_id DESC LIMIT {2 * _COMPARED_ROWS}) m
+    SELECT {columns_of(Observation, "o")}
+    FROM (SELECT * FROM matched ORDER BY rank DESC, observation_id DESC LIMIT {2 * _COMPARED_ROWS}) m
     JOIN memory_observation o ON o.id = m.observation_id
     WHERE {{visible}} AND o.project_id = %(project)s AND o.owner_id IS NOT DISTINCT FROM %(owner)s
       AND o.replaced_by_id IS NULL
@@ -74,7 +76,8 @@ def resembling(actor: Actor, row: Observation, *, any_title_word: bool = False) 
         return []
     keys = keys_of(words).tolist()
     spelled = lexemes(shelf_of(row), keys)
-    nearest = Observation.objects.raw(
+    nearest = select_rows(
+        Observation,
         _NEAREST.format(visible=observation_rule(actor).sql("o")),
         {
             "keys": keys,

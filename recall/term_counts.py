@@ -53,3 +53,9 @@ def count_terms(organization_id: int) -> int:
             if fewer := [key for key, count in changed.items() if count < 0]:
                 cursor.execute(_DROP_UNUSED, [organization_id, shelf, as_array(fewer)])
     return len(changes)
+
+
+def tidy_word_index() -> None:
+    """New entries wait in a list that every search and save has to read through. This moves them into the index."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT gin_clean_pending_list('searchdocument_lexemes')")

@@ -10,7 +10,7 @@ from accounts.actor import Actor
 from accounts.models import Project
 from accounts.owed_work import announce
 from memory.models import Session
-from memory.rows import insert_rows
+from memory.rows import columns_of, insert_rows, select_rows
 from memory.sessions.finding import MANUAL_PREFIX, log_number
 
 IDLE_AFTER = timedelta(days=1)
@@ -23,7 +23,7 @@ _STRETCH = """
         overlaps_owed = NOT s.is_manual
     FROM unnest(%(values)s::{type}[], %(firsts)s::timestamptz[], %(lasts)s::timestamptz[]) AS w(value, first, last)
     WHERE s.organization_id = %(organization)s AND s.project_id = %(project)s AND s.{column} = w.value {indexed}
-    RETURNING s.*
+    RETURNING {{columns}}
 """
 _STRETCH_BY_NUMBER = _STRETCH.format(type="integer", column="number", indexed="")
 _STRETCH_BY_CLIENT_ID = _STRETCH.format(type="text", column="external_id", indexed="AND s.external_id <> ''")
@@ -47,7 +47,7 @@ def sessions_for_write(actor: Actor, project: Project, times: Mapping[str, list[
                 "lasts": [max(spans[value]) for value in values],
                 "idle": idle,
             }
-            for session in Session.objects.raw(statement, parameters):
+            for session in select_rows(Session, statement.format(columns=columns_of(Session, "s")), parameters):
                 sessions[(session.number or 0) if kind is int else session.external_id] = session
 
     if missing := {value: written for value, written in spans.items() if value not in sessions}:

@@ -2,11 +2,14 @@
 
 from memory.models.search_index import TermChange
 from operations.chores import Chore
-from recall.term_counts import count_terms
+from recall.term_counts import count_terms, tidy_word_index
 
 
 def _step(organization_id: int) -> bool:
-    return count_terms(organization_id) > 0 and TermChange.objects.filter(organization_id=organization_id).exists()
+    if not count_terms(organization_id):
+        return False
+    tidy_word_index()
+    return TermChange.objects.filter(organization_id=organization_id).exists()
 
 
 CHORE = Chore(

@@ -43,22 +43,25 @@ def whole_shelves(reach: Reach, query: Query) -> Pool:
     return read_pool(reach, query, [part], {})
 
 
-def candidates(reach: Reach, query: Query, kept: KeptCounts, budget: Budget, wanted: int) -> Pool:
+@dataclass(frozen=True)
+class Candidates:
+    pool: Pool
+    # A narrow filter left so few rows that all were read.
+    is_everything: bool = False
+
+
+def candidates(reach: Reach, query: Query, kept: KeptCounts, budget: Budget, wanted: int) -> Candidates:
     """Rows that hold the query's terms, the latest rows, and those of the time that it names."""
     most_rows = max(2 * wanted, int(MOST_TERMS_READ / max(kept.mean_length, 1)))
-    matching, recent = min(budget.matching, most_rows), min(budget.recent, most_rows)
-    parameters: dict[str, Any] = {
-        "recent": max(wanted, recent // len(kept.by_shelf)),
-        "most": min(3 * matching, most_rows),
-    }
+    matching = min(budget.matching, most_rows)
+    most = max(2 * wanted, min(4 * matching, most_rows))
+    recent = max(wanted, min(budget.recent, most_rows) // len(kept.by_shelf))
+    parameters: dict[str, Any] = {"recent": recent, "most": most}
     parts = _latest(reach, kept, "true")
     if query.period:
         parameters["start"], parameters["end"] = query.period.spans[0]
         parts += _latest(reach, kept, "created_at >= %(start)s AND created_at < %(end)s")
-    if not query.width:
-        return read_pool(reach, query, parts, parameters)
-
-    if kept.is_counted:
+    if query.width and kept.is_counted:
         memories = kept.total(TermCount.MEMORIES)
         shares = {shelf: counts.get(TermCount.MEMORIES, 0) / memories for shelf, counts in kept.by_shelf.items()}
         parameters["queries"] = [
@@ -67,12 +70,21 @@ def candidates(reach: Reach, query: Query, kept: KeptCounts, budget: Budget, wan
         ]
         parts.append(_matching(reach))
     pool = read_pool(reach, query, parts, parameters)
-    if not kept.is_counted or np.count_nonzero(pool.holds_a_term) < 3 * wanted:
-        # The rare terms may all lie outside the filters, or not be counted yet. Then any term will do.
+    if len(pool) < recent or not query.width:
+        return Candidates(pool, is_everything=len(pool) < recent)
+
+    if kept.is_counted and np.count_nonzero(pool.holds_a_term) >= 3 * wanted:
+        if len(pool) < most:
+            return Candidates(pool)
+    else:
+        # The rare terms may all lie outside the filters, or not be counted yet. Then any term will do,
+        # unless the filters leave fewer rows than hold the terms.
+        if sum(map(kept.total, query.keys.tolist())) > 2 * most:
+            latest = read_pool(reach, query, _latest(reach, kept, "true"), {"recent": most})
+            if len(latest) < most:
+                return Candidates(latest, is_everything=True)
         parameters["queries"] = [" | ".join(lexemes(shelf, query.keys.tolist())) for shelf in kept.by_shelf]
-    elif len(pool) < parameters["most"]:
-        return pool
-    return pool.joined(read_pool(reach, query, [_matching(reach, _MOST_TERMS_FIRST)], parameters))
+    return Candidates(pool.joined(read_pool(reach, query, [_matching(reach, _MOST_TERMS_FIRST)], parameters)))
 
 
 def more_rows(reach: Reach, query: Query, ids: Collection[int], beside: Collection[int]) -> Pool:
@@ -129,7 +141,7 @@ def _selective_query(shelf: int, query: Query, counts: Mapping[int, int], rows: 
         else:
             common.append(key)
     if common:
-        paired = _pairable(common, counts, left + rows // 2, _POSTINGS_A_ROW * rows)
+        paired = _pairable(common, counts, left + 3 * rows // 4, _POSTINGS_A_ROW * rows)
         for at, key in enumerate(paired[:-1]):
             clauses.append(f"{name[key]} & ({' | '.join(name[other] for other in paired[at + 1 :])})")
         if len(common) == len(keys) and len(paired) < 2:

@@ -20,8 +20,8 @@ from recall.search.request import LEXICAL, RELATED, SEMANTIC
 from recall.search.semantic import Closeness
 from recall.search.weights import source_of, weigh
 
-QUICK = Budget(matching=1000, recent=100, anchors=20, nearest=30, compared=80)
-WIDE = Budget(matching=6000, recent=500, anchors=80, nearest=150, compared=400)
+QUICK = Budget(matching=550, recent=60, anchors=20, nearest=30, compared=80)
+WIDE = Budget(matching=3300, recent=300, anchors=60, nearest=100, compared=300)
 # Unrelated texts reach about 0.2 with all-MiniLM-L6-v2, and two texts in a language it does not know, far more.
 _NEAR_ENOUGH = 0.3
 _NEARLY_THE_BEST = 0.7
@@ -37,7 +37,7 @@ class Pass:
     now: datetime
     mode: str
     limit: int
-    budget: Budget = QUICK
+    is_wide: bool = False
     uses_words: bool = True
     closeness: Closeness | None = None
     source_weights: Mapping[str, float] = field(default_factory=dict)
@@ -162,9 +162,14 @@ def widened(ranking: Ranking, ids: Collection[int]) -> Ranking:
 
 
 def _among_many(asked: Pass, kept: KeptCounts) -> Ranking:
-    budget, closeness = asked.budget, asked.closeness
+    budget, closeness = WIDE if asked.is_wide else QUICK, asked.closeness
     wanted = asked.limit + len(asked.reach.excluded_ids)
-    ranking = _by_words(asked, lexical.candidates(asked.reach, asked.query, kept, budget, wanted), kept)
+    candidates = lexical.candidates(asked.reach, asked.query, kept, budget, wanted)
+    ranking = _by_words(asked, candidates.pool, kept)
+    if candidates.is_everything:
+        if closeness:
+            closeness.compare(ranking.pool.ids.tolist())
+        return ranking
     compared = max(budget.compared, 2 * asked.limit)
     nearest: Collection[int] = ()
     if closeness:

@@ -12,7 +12,7 @@ from recall.embedding.encoder import Vector, model_key
 from recall.embedding.reranker import Reranker
 from recall.search.findings import Findings
 from recall.search.pool import Floats, Positions
-from recall.search.ranking import WIDE, Ranking, rank, widened
+from recall.search.ranking import Ranking, rank, widened
 from recall.search.reach import Reach, as_array
 from recall.search.snippets import snippet
 
@@ -48,7 +48,7 @@ WHERE observation_id = ANY(%(ids)s::bigint[]) AND passage + 0 = 0 AND model + 0 
 
 
 def look_further(first: Ranking) -> Findings:
-    wide = first if first.kept.is_small else rank(replace(first.asked, budget=WIDE))
+    wide = first if first.kept.is_small else rank(replace(first.asked, is_wide=True))
     best = wide.best_ids(max(_COMPARED, 2 * first.asked.limit))
     if not best:
         return Findings([], {})

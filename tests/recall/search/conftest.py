@@ -1,8 +1,10 @@
+from dataclasses import replace
+
 import pytest
 
 from config.settings.search import DEFAULT_EMBEDDING_MODEL
 from recall.embedding.encoder import encoder_loader
-from recall.search import frequencies
+from recall.search import frequencies, ranking
 from tests.doors import FILLER
 
 
@@ -28,6 +30,7 @@ def remember(acme):
 def large_shelves(monkeypatch):
     """Searches a project of more than five memories as it would one of thousands."""
     monkeypatch.setattr(frequencies, "MOST_READ_WHOLE", 5)
+    monkeypatch.setattr(ranking, "QUICK", replace(ranking.QUICK, recent=1))
 
 
 @pytest.fixture(params=["read whole", "indexed"])

@@ -70,9 +70,10 @@ def test_feedback_moves_a_memory_past_its_equals_and_no_further(acme, remember):
 def test_a_result_says_how_far_it_can_be_relied_on(door, remember):
     [row] = remember("Refunds need a reason code.")
     labels = {"stale_since": timezone.now(), "confirmed_by": "ana", "branch": "fix", "is_unmerged": True}
-    Observation.objects.filter(pk=row).update(**labels)
+    Observation.objects.filter(pk=row).update(**labels, edited_by="bo")
     [shown] = door.search("refunds")["results"]
     assert shown.items() >= {"stale": True, "confirmed": True, "branch": "fix", "unmerged": True}.items()
+    assert shown["edited_by"] == "bo"
 
 
 def test_what_is_out_of_reach_is_not_shown_and_shapes_no_score(acme, remember):

@@ -1,0 +1,72 @@
+"""What recording deliveries and looking for corrections add to a search, over REST and over MCP.
+
+    python -m benchmarks.delivery_cost SET --key KEY
+
+The product has no switch for them. So this serves the running installation's data (CAIRN_DATA_DIR) from a web
+application in this process, and takes the two steps out for every other turn. The set is loaded already.
+"""
+
+import argparse
+import json
+import logging
+import threading
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from unittest.mock import patch
+
+import uvicorn
+
+from benchmarks.search_speed import Server, compare, read_set, spread
+from config.local.processes import free_port
+from config.running import admin, environment, web
+
+STEPS = ("recall.search.asking.record_delivery", "gateway.mcp.calling.record_delivery", "recall.notices.take_notices")
+
+
+def over_mcp(server, query):
+    arguments = {"project": query["project"], "query": query["query"]}
+    call = {"name": "memory_search", "arguments": arguments}
+    message = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call})
+    server.connection.request(
+        "POST", "/mcp", message, server.headers | {"Accept": "application/json, text/event-stream"}
+    )
+    if "results" not in json.loads(server.connection.getresponse().read())["result"]["structuredContent"]:
+        raise SystemExit("The search failed.")
+
+
+def without_the_steps(ask):
+    def asking(query):
+        with ExitStack() as stack:
+            for step in STEPS:
+                stack.enter_context(patch(step, lambda *_, **__: []))
+            return ask(query)
+
+    return asking
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("set", type=Path, metavar="SET")
+    parser.add_argument("--key", required=True)
+    parser.add_argument("--queries", type=int, default=200)
+    options = parser.parse_args()
+
+    admin.adopt_running_installation()
+    environment.set_up_django()
+    logging.disable(logging.INFO)
+    port = free_port()
+    running = uvicorn.Server(uvicorn.Config(web.APP, port=port, **web.OPTIONS))
+    threading.Thread(target=running.run, daemon=True).start()
+    while not running.started:
+        time.sleep(0.1)
+    server, queries = Server(f"http://127.0.0.1:{port}", options.key), spread(read_set(options.set)[1], options.queries)
+    for door, ask in {"REST": server.search, "MCP": lambda query: over_mcp(server, query)}.items():
+        # Once unmeasured, or whichever came second would find its rows in the processor's cache.
+        for query in queries:
+            ask(query)
+        compare({f"{door}, without": without_the_steps(ask), f"{door}, with": ask}, queries)
+
+
+if __name__ == "__main__":
+    main()
