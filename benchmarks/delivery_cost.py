@@ -11,9 +11,8 @@ import json
 import logging
 import threading
 import time
-from contextlib import ExitStack
+from importlib import import_module
 from pathlib import Path
-from unittest.mock import patch
 
 import uvicorn
 
@@ -28,19 +27,23 @@ def over_mcp(server, query):
     arguments = {"project": query["project"], "query": query["query"]}
     call = {"name": "memory_search", "arguments": arguments}
     message = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call})
-    server.connection.request(
-        "POST", "/mcp", message, server.headers | {"Accept": "application/json, text/event-stream"}
-    )
+    headers = server.headers | {"Accept": "application/json, text/event-stream"}
+    server.connection.request("POST", "/mcp", message, headers)
     if "results" not in json.loads(server.connection.getresponse().read())["result"]["structuredContent"]:
         raise SystemExit("The search failed.")
 
 
 def without_the_steps(ask):
+    steps = [(import_module(module), name) for module, name in (step.rsplit(".", 1) for step in STEPS)]
+    originals = [getattr(module, name) for module, name in steps]
+
     def asking(query):
-        with ExitStack() as stack:
-            for step in STEPS:
-                stack.enter_context(patch(step, lambda *_, **__: []))
-            return ask(query)
+        for module, name in steps:
+            setattr(module, name, lambda *_, **__: [])
+        found = ask(query)
+        for (module, name), original in zip(steps, originals, strict=True):
+            setattr(module, name, original)
+        return found
 
     return asking
 
@@ -62,8 +65,7 @@ def main():
         time.sleep(0.1)
     server, queries = Server(f"http://127.0.0.1:{port}", options.key), spread(read_set(options.set)[1], options.queries)
     for door, ask in {"REST": server.search, "MCP": lambda query: over_mcp(server, query)}.items():
-        # Once unmeasured, or whichever came second would find its rows in the processor's cache.
-        for query in queries:
+        for query in queries[:10]:
             ask(query)
         compare({f"{door}, without": without_the_steps(ask), f"{door}, with": ask}, queries)
 

@@ -10,7 +10,9 @@ It needs the `benchmarks` extra.
 import argparse
 import math
 import pickle
+from collections import defaultdict
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -23,8 +25,9 @@ from recall.search import related
 from recall.search.weights import fitted
 
 CANDIDATES = 100
-# Pulls a weight towards zero; a question's towards the statement's, which it keeps where no question has the feature.
-PULL = 3e-4
+# Weights are pulled towards zero. A question's are pulled towards the statement's, which they keep where no question
+# has the feature, and those that a deep search shares with a balanced one are held close to that one's.
+PULL, HOLD = 3e-4, 1e-2
 STAGES = ("fast", "balanced", "deep")
 
 
@@ -75,52 +78,58 @@ def arrays(examples, names):
     return values, wanted, absent
 
 
-def fit(examples, start, towards):
+def fit(examples, start, towards, held):
     """Softmax loss over each question's candidates. No weight is negative, so each can be explained."""
     names = list(start)
     values, wanted, absent = arrays(examples, names)
-    flat, centre = values.reshape(-1, len(names)), np.array([towards.get(name, 0) for name in names])
+    flat, centre = values.reshape(-1, len(names)), np.array([(towards | held).get(name, 0) for name in names])
+    pull = np.array([HOLD if name in held else PULL for name in names])
 
     def loss(weights):
         totals = (flat @ weights.astype(np.float32)).reshape(wanted.shape) + absent
         log_chances = totals - logsumexp(totals, axis=1, keepdims=True)
         errors = np.exp(log_chances.clip(min=-40)) * wanted.sum(axis=1, keepdims=True) - wanted
-        value = -(wanted * log_chances).sum(dtype=float) / len(examples) + PULL * ((weights - centre) ** 2).sum()
-        return value, errors.ravel() @ flat / len(examples) + 2 * PULL * (weights - centre)
+        value = -(wanted * log_chances).sum(dtype=float) / len(examples) + pull @ (weights - centre) ** 2
+        return value, errors.ravel() @ flat / len(examples) + 2 * pull * (weights - centre)
 
     found = minimize(loss, list(start.values()), jac=True, bounds=[(0, None)] * len(names), tol=1e-6)
     return dict(zip(names, found.x, strict=True))
 
 
-def fit_stage(examples, stage):
+def fit_tables(examples):
     """weights.json says which features each table has. Without examples, a weight stays as it is."""
     tables = {}
-    for kind in ("statement", "question"):
-        stored, own = fitted()[f"{kind}_{stage}"], [each for each in examples if each.kind == kind]
-        towards = tables.get("statement", {})
+    for stage, kind in product(STAGES, ("statement", "question")):
+        stored, own = fitted()[f"{kind}_{stage}"], [each for each in examples[stage] if each.kind == kind]
+        towards = tables.get(f"statement_{stage}", {})
+        balanced = tables[f"{kind}_balanced"] if stage == "deep" else {}
+        # A deep search has better measures of meaning, which may take the place of the plain ones.
+        held = {name: weight for name, weight in balanced.items() if "meaning" not in name}
         seen = {name for each in own for name, values in each.features.items() if len(values) and np.ptp(values) > 0}
         start = {name: weight for name, weight in stored.items() if name in seen}
-        inherited = {name: towards[name] for name in stored.keys() & towards.keys()}
-        tables[kind] = stored | inherited | fit(own, start, towards) if len(own) >= 50 else stored
+        inherited = {name: towards[name] for name in stored.keys() & towards.keys() - {"reranker"}}
+        tables[f"{kind}_{stage}"] = stored | inherited | fit(own, start, towards, held) if len(own) >= 50 else stored
     return tables
 
 
-def recalls(examples, tables):
+def recalls(examples, stage, tables):
     for example in examples:
-        totals = sum(weight * example.features.get(name, 0) for name, weight in tables[example.kind].items())
+        weights = tables[f"{example.kind}_{stage}"]
+        totals = sum(weight * example.features.get(name, 0) for name, weight in weights.items())
         yield example.is_answer[np.argsort(-totals)[:10]].sum() / example.answers if example.features else 0
 
 
-def report(stage, examples, tables):
-    own, held_out = {}, {}
-    for project in sorted({each.project for each in examples}):
-        inside = [each for each in examples if each.project == project]
-        without = fit_stage([each for each in examples if each.project != project], stage)
-        own.setdefault(inside[0].set, []).extend(recalls(inside, tables))
-        held_out.setdefault(inside[0].set, []).extend(recalls(inside, without))
-    for name, values in own.items():
-        figures = f"{np.mean(values):.3f} fitted to all, {np.mean(held_out[name]):.3f} with each project left out"
-        print(f"{stage:9}{name:8}{len(values):5} questions: Recall@10 {figures}", flush=True)
+def report(examples, tables):
+    own, held_out = defaultdict(list), defaultdict(list)
+    for project in sorted({each.project for each in examples["fast"]}):
+        without = fit_tables({stage: [e for e in examples[stage] if e.project != project] for stage in STAGES})
+        for stage in STAGES:
+            if inside := [each for each in examples[stage] if each.project == project]:
+                own[inside[0].set, stage] += recalls(inside, stage, tables)
+                held_out[inside[0].set, stage] += recalls(inside, stage, without)
+    for (name, stage), values in own.items():
+        figures = f"{np.mean(values):.3f} fitted to all, {np.mean(held_out[name, stage]):.3f} with its project left out"
+        print(f"{name:8}{stage:9}{len(values):5} questions: Recall@10 {figures}")
 
 
 def main():
@@ -145,11 +154,8 @@ def main():
         for stage in STAGES:
             examples[stage] += gathered[stage]
 
-    result = {}
-    for stage in STAGES:
-        tables = fit_stage(examples[stage], stage)
-        report(stage, examples[stage], tables)
-        result |= {f"{kind}_{stage}": table for kind, table in tables.items()}
+    result = fit_tables(examples)
+    report(examples, result)
     for name, table in result.items():
         print(name, {feature: round(float(weight), 2) for feature, weight in table.items()})
     if options.write:

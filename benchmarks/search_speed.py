@@ -3,7 +3,7 @@
     python -m benchmarks.search_speed SET --url URL --key KEY [--load] [modes] [saves] [import]
 
 The server should run on this machine (CAIRN_DATA_DIR), with the model, and with a high CAIRN_KEY_REQUESTS_PER_MINUTE.
-Whatever is compared takes turns, so that a slow minute slows all alike. No query is asked twice in one mode.
+Whatever is compared takes turns, so that a slow minute slows all alike. No result comes from a cache.
 
   modes   each mode against SQLite FTS5 in this process, with recall, and the CPU time and memory of the installation
   saves   a save against a GET of one observation
@@ -103,8 +103,9 @@ def spread(queries, count):
 def compare(systems, queries, *, each_turn=20):
     """Prints each system's times, as a multiple of the first one's too, and its recall if it returns ids."""
     times, recalls = defaultdict(list), defaultdict(list)
-    for start in range(0, len(queries), each_turn):
-        for name, ask in systems.items():
+    for turn, start in enumerate(range(0, len(queries), each_turn)):
+        # Whichever comes second finds the rows in the processor's cache, so the order changes.
+        for name, ask in list(systems.items())[:: -1 if turn % 2 else 1]:
             for query in queries[start : start + each_turn]:
                 started = time.perf_counter()
                 found = ask(query)
