@@ -9,6 +9,7 @@ from django.db import connection, transaction
 from django.http.request import host_validation_re, validate_host
 from django.utils import timezone
 from oauth2_provider.models import RefreshToken
+from oauth2_provider.settings import oauth2_settings
 
 from accounts import audit
 from accounts.actor import ROLE_SCOPES, Actor
@@ -65,7 +66,7 @@ def resource_at(host: str) -> str:
 
 def could_be_granted(actor: Actor, scope: str) -> bool:
     """Whether the actor is a grant that would get the scope if its member approved it anew."""
-    is_within_role = scope in settings.OAUTH2_PROVIDER["SCOPES"] and scope in ROLE_SCOPES.get(actor.role or "", ())
+    is_within_role = scope in oauth2_settings.SCOPES and scope in ROLE_SCOPES.get(actor.role or "", ())
     return is_within_role and Consent.objects.filter(key_id=actor.key_id or 0).exists()
 
 
@@ -82,7 +83,7 @@ def is_our_resource(resource: str) -> bool:
     except ValueError:
         return False
     host = url.hostname or ""
-    named_hosts = [allowed for allowed in settings.ALLOWED_HOSTS if allowed != "*"]
+    named_hosts = [allowed for allowed in settings.ALLOWED_HOSTS if allowed and allowed != "*"]
     return (
         url.scheme == public.scheme
         and same_port

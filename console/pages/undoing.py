@@ -1,5 +1,6 @@
 """Undoing what a key or a session wrote: first a preview, then one action."""
 
+from collections.abc import Sized
 from typing import Any
 
 from django.contrib import messages
@@ -35,7 +36,7 @@ def undo_writes(request: MemberRequest, actor: Actor) -> HttpResponse:
     if "key" in asked or "session" in asked:
         plan = preview_undo(actor, **asked)
         counts = {effect: plan.count(effect) for effect in ("revert", "restore", "delete", "keep")}
-        others = {"log entry,log entries": plan.entries, "vote": plan.votes, "verdict": plan.verdicts}
+        others: dict[str, Sized] = {"log entry,log entries": plan.entries, "vote": plan.votes, "verdict": plan.verdicts}
         removed = [counted(len(rows), nouns) for nouns, rows in others.items() if rows]
         context |= {
             "removed": removed,

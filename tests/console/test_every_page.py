@@ -9,6 +9,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from accounts.models import Organization
+from recall import activity
 from tests.console.case import pages_of
 from tests.console.team import add_past_use, furnish
 from tests.console.visitors import Visitor, body_of
@@ -90,6 +91,7 @@ def test_more_rows_cost_no_more_queries(server):
     for number in range(5):
         owner.save(f"Note {number}.", session="run-0", tags=["payments"])
     owner.work()
+    activity.waiting.flush()  # or the overview would store the counts of these saves
     assert {page: count for page in pages if (count := queries_of(page)) > before[page]} == {}, before
 
 
