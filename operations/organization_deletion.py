@@ -1,5 +1,6 @@
 """Deleting a whole organisation. Access ends at once, and a worker removes the rows a part at a time."""
 
+from collections.abc import Sequence
 from functools import cache
 from graphlib import TopologicalSorter
 
@@ -62,7 +63,7 @@ def _remove_from_tables(organization_id: int) -> bool:
 
 def _remove(model: type[Model], organization_id: int, most: int) -> int:
     rows = model._default_manager.filter(organization_id=organization_id)
-    if any(not issubclass(relation.related_model, TenantRow) for relation in model._meta.related_objects):  # type: ignore[arg-type]
+    if any(not issubclass(relation.related_model, TenantRow) for relation in model._meta.related_objects):
         # Rows of other apps hang on these, such as OAuth's tokens, and only Django knows how they follow.
         return rows.filter(pk__in=list(rows.values_list("pk", flat=True)[:most])).delete()[0]
     table = model._meta.db_table
@@ -76,10 +77,10 @@ def _remove(model: type[Model], organization_id: int, most: int) -> int:
 
 
 @cache
-def _dependants_first() -> list[type[Model]]:
+def _dependants_first() -> Sequence[type[Model]]:
     models = [model for model in apps.get_models() if issubclass(model, TenantRow)]
     refers_to = {
         model: {field.related_model for field in model._meta.concrete_fields if field.related_model in models} - {model}
         for model in models
     }
-    return list(TopologicalSorter(refers_to).static_order())[::-1]  # type: ignore[arg-type]
+    return list(TopologicalSorter(refers_to).static_order())[::-1]

@@ -87,7 +87,7 @@ def _check_origin(origin: str | None) -> None:
         host = urlsplit(origin).hostname or ""
     except ValueError:
         host = ""
-    named_hosts = [allowed for allowed in settings.ALLOWED_HOSTS if allowed != "*"]
+    named_hosts = [allowed for allowed in settings.ALLOWED_HOSTS if allowed and allowed != "*"]
     if not validate_host(f"[{host}]" if ":" in host else host, named_hosts):
         raise Forbidden("Requests from another site's pages are refused.", code="foreign_origin")
 

@@ -41,9 +41,9 @@ def _owing() -> list[int]:
 @transaction.atomic
 def _remove_overdue(organization_id: int) -> bool:
     actor = system_actor(organization_id)
-    overdue = _overdue(Organization.objects.get(pk=organization_id))
+    deleted, personal, audited = _overdue(Organization.objects.get(pk=organization_id))
     lock_projects(actor, actor.projects)
-    rows, prompts, events = (list(each[: limits.BATCH]) for each in overdue)
+    rows, prompts, events = list(deleted[: limits.BATCH]), list(personal[: limits.BATCH]), list(audited[: limits.BATCH])
     if rows:
         erase_rows(actor, rows)
     if prompts:
