@@ -46,10 +46,12 @@ def exported(api):
 
 def eventually(condition, seconds=90):
     """The condition's first true value. The limit only ends a test that would hang; it measures nothing."""
-    deadline = time.monotonic() + seconds
+    started = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"still false after {seconds} s"
-        time.sleep(0.1)
+        waited = time.monotonic() - started
+        assert waited < seconds, f"still false after {seconds} s"
+        # Ever less often, since asking takes time from the workers that are being waited for.
+        time.sleep(min(0.1 + waited / 50, 1))
     return value
 
 
