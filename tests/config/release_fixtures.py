@@ -35,8 +35,9 @@ def fill(api):
 def main():
     version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
     dump = RELEASES / f"{version}.dump"
+    RELEASES.mkdir(exist_ok=True)
     dump.unlink(missing_ok=True)
-    with tempfile.TemporaryDirectory() as folder, Installation(Path(folder), from_nothing=True) as cairn:
+    with tempfile.TemporaryDirectory() as folder, Installation(Path(folder)) as cairn:
         api = cairn.organization(ORGANIZATION)
         fill(api)
         dump.with_suffix(".jsonl").write_bytes(api.get("/export").raise_for_status().content)
