@@ -1,7 +1,9 @@
 """What is learned about a request while it is served, for its log line, its metrics and its tenant's turn."""
 
+import time
 from contextvars import ContextVar
 from dataclasses import dataclass
+from threading import Event
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # logging is set up, and imports this, before any model can be
@@ -16,6 +18,10 @@ class RequestFacts:
     actor: "Actor | None" = None
     refusal: str | None = None
     retry_after: int | None = None
+    # For a request of a tenant that floods: set while no other tenant is being served.
+    others_are_idle: Event | None = None
+    # Seconds. It is bounded, because the request may hold its project's lock.
+    patience: float = 1.0
 
 
 # Threads that serve a request get a copy of the context, and so share the object in it.
@@ -25,3 +31,12 @@ facts: ContextVar[RequestFacts] = ContextVar("facts")
 def current_facts() -> RequestFacts:
     """Outside a request, an object that nobody reads."""
     return facts.get(None) or RequestFacts()
+
+
+def give_way() -> None:
+    """Call it between the rows of a batch, so that a flood's long requests pause for other tenants' short ones."""
+    known = facts.get(None)
+    if known and known.others_are_idle and known.patience > 0 and not known.others_are_idle.is_set():
+        started = time.monotonic()
+        known.others_are_idle.wait(known.patience)
+        known.patience -= time.monotonic() - started

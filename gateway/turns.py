@@ -5,6 +5,7 @@ Alone, an organisation may use nearly every thread. While others are active, its
 """
 
 import asyncio
+import threading
 import time
 from collections import OrderedDict, deque
 from contextlib import suppress
@@ -20,6 +21,8 @@ from accounts.request_facts import current_facts
 ACTIVE_SECONDS = 3.0
 # A request this old is waiting for something, such as a download, and no longer uses up a turn.
 TURN_SECONDS = 1.0
+# A flood's requests may be large batches, which are slow because they work.
+FLOOD_TURN_SECONDS = 8.0
 TURNS_AMONG_OTHERS = 2
 # With this many waiting, an organisation is flooding: it gets one turn, and only while the others are idle.
 FLOOD = 3
@@ -49,6 +52,7 @@ class Turns:
         # Learned from earlier requests, and used only for queueing. Keys not seen yet share one queue.
         self.organizations: OrderedDict[int, int] = OrderedDict()
         self.timer: asyncio.TimerHandle | None = None
+        self.others_are_idle = threading.Event()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = Headers(scope=scope) if scope["type"] == "http" else Headers()
@@ -63,6 +67,8 @@ class Turns:
             refusal = RateLimited("This organisation has too many requests waiting. Send fewer at once.")
             await JSONResponse(refusal.as_json(), refusal.status, {"Retry-After": "1"})(scope, receive, send)
             return
+        if _is_flooding(tenant, started):
+            current_facts().others_are_idle = self.others_are_idle
         try:
             await self.app(scope, receive, send)
         finally:
@@ -103,6 +109,10 @@ class Turns:
                 tenant.started.append(now)
                 tenant.last_let_in = now
                 tenant.waiting.popleft().set_result(now)
+        if self._others_are_busy(now):
+            self.others_are_idle.clear()
+        else:
+            self.others_are_idle.set()
         if self.timer is None and any(tenant.waiting for tenant in self.tenants.values()):
             self.timer = asyncio.get_running_loop().call_later(YIELD_SECONDS, self._tick)
 
@@ -118,8 +128,11 @@ class Turns:
         turns = _turns_in_use(tenant, now)
         if not _is_flooding(tenant, now):
             return turns < TURNS_AMONG_OTHERS
-        others_are_busy = any(_turns_in_use(each, now) for each in self.tenants.values() if not _is_flooding(each, now))
-        return turns == 0 and (not others_are_busy or now - tenant.last_let_in > YIELD_SECONDS)
+        return turns == 0 and (not self._others_are_busy(now) or now - tenant.last_let_in > YIELD_SECONDS)
+
+    def _others_are_busy(self, now: float) -> bool:
+        """Others than those who flood."""
+        return any(_turns_in_use(each, now) for each in self.tenants.values() if not _is_flooding(each, now))
 
     def _learn(self, key: int, organization_id: int) -> None:
         self.organizations[key] = organization_id
@@ -129,7 +142,8 @@ class Turns:
 
 
 def _turns_in_use(tenant: _Tenant, now: float) -> int:
-    return sum(now - started < TURN_SECONDS for started in tenant.started)
+    longest = FLOOD_TURN_SECONDS if _is_flooding(tenant, now) else TURN_SECONDS
+    return sum(now - started < longest for started in tenant.started)
 
 
 def _is_flooding(tenant: _Tenant, now: float) -> bool:

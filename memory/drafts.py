@@ -13,6 +13,7 @@ from accounts.actor import Actor
 from accounts.errors import Invalid, Refusal
 from accounts.models import Project
 from accounts.projects.creating import project_for_write
+from accounts.request_facts import give_way
 from memory import limits
 from memory.branches import is_side_branch
 from memory.code_changes import FROM_GIT
@@ -105,6 +106,7 @@ def naming_row(index: int, is_batch: bool) -> Iterator[None]:
 
 
 def _take_in(actor: Actor, draft: Draft, now: datetime) -> Prepared:
+    give_way()
     intake = Intake()
     fields = intake.observation_fields(vars(draft))
     # A ztlctl task or reference may be no more than its title.

@@ -7,6 +7,7 @@ from typing import Any
 from django.db import connection
 
 from accounts import owed_work
+from accounts.request_facts import give_way
 from memory.models import Observation
 from memory.models.search_index import EmbeddingState, TermChange, TermCount
 from memory.text import analysis
@@ -95,6 +96,7 @@ def text_digest(row: Observation) -> int:
 
 
 def _values(row: Observation) -> tuple[Any, ...]:
+    give_way()
     labels = [*row.tags, row.topic_path, row.topic_key, row.file_name]
     analysed = analyse_memory(row.title, row.content, labels, row.files)
     shelf = shelf_of(row)

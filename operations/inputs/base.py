@@ -9,6 +9,7 @@ from rest_framework import serializers
 from rest_framework.fields import empty
 
 from accounts.errors import Invalid
+from accounts.request_facts import give_way
 from memory.text.cleaning import clean_text, cut
 from operations.inputs.fields import is_blank
 
@@ -30,6 +31,7 @@ class Input(serializers.Serializer[Any]):
     def to_internal_value(self, data: Any) -> dict[str, Any]:
         if not isinstance(data, Mapping):
             raise serializers.ValidationError({"body": ["Give a JSON object."]})
+        give_way()
         given = {self.other_names.get(name, name): value for name, value in data.items() if not is_blank(value)}
         known = self.fields.keys() | self.other_names.keys() | self.ignored
         unknown = [name for name in data if name not in known][:MAX_PROBLEMS]

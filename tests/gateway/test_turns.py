@@ -9,10 +9,12 @@ from gateway import turns
 
 class Process:
     def __init__(self):
+        self.facts = {}
         self.turns, self.running, self.statuses, self.tasks = turns.Turns(self.serve, threads=8), [], [], []
 
     async def serve(self, scope, receive, send):
         facts.get().actor = SimpleNamespace(organization_id=scope["organization"])
+        self.facts[scope["organization"]] = facts.get()
         entry = scope["organization"], asyncio.Event()
         self.running.append(entry)
         await entry[1].wait()
@@ -55,7 +57,10 @@ def test_a_flood_uses_the_process_alone_but_gives_way_to_another_tenant():
         assert process.serving() == [1] * 6 + [2]
         await process.finish()
         await process.send(2)
+        assert process.facts[2].others_are_idle is None
+        assert not process.facts[1].others_are_idle.is_set()
         await process.finish()
+        assert process.facts[1].others_are_idle.is_set()
         await process.send(2)
         assert process.serving() in ([2], [1, 2])
 
