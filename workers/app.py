@@ -15,8 +15,14 @@ app = Celery("cairn", include=["workers.tasks"])
 app.add_defaults(
     lambda: {
         "broker_url": settings.REDIS_URL,
-        # With the defaults, or with a result backend, publishing to a frozen Redis blocks for over 30 s.
-        "broker_transport_options": {"socket_timeout": 1, "socket_connect_timeout": 1, "max_retries": 0},
+        "broker_transport_options": {
+            # With the defaults, or with a result backend, publishing to a frozen Redis blocks for over 30 s.
+            "socket_timeout": 1,
+            "socket_connect_timeout": 1,
+            "max_retries": 0,
+            # An acknowledgement that Redis misses keeps one of the worker's slots for ever. The sweep needs none.
+            "ack_emulation": False,
+        },
         "task_publish_retry": False,
         "task_ignore_result": True,
         "broker_connection_retry_on_startup": True,

@@ -5,16 +5,18 @@ import json
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import psycopg
 import pytest
 import redis
+from kombu import Connection
 
 from benchmarks import soak
 from config.local import programs
 from config.local.processes import Child, kill_family
 from tests.installation import CONFIG, Installation, eventually, is_ready
+from workers.app import app as celery
 
 ROWS = 1600
 
@@ -44,6 +46,18 @@ def test_saves_and_searches_go_on_while_redis_is_frozen(cairn, api):
         assert api.found("otter") == [saved["id"]]
         api.get("/context", params={"project": "shop"}).raise_for_status()
     eventually(api.has_caught_up)
+
+
+def test_a_message_taken_as_redis_freezes_does_not_use_up_the_worker(cairn):
+    options = celery.conf.broker_transport_options
+    with Connection(cairn.setting("REDIS_URL"), transport_options=options) as broker, broker.SimpleQueue("q") as queue:
+        queue.consumer.qos(prefetch_count=1)
+        queue.put("first")
+        queue.put("second")
+        taken = queue.get(timeout=30)
+        with cairn.frozen("valkey"), suppress(redis.TimeoutError):
+            taken.ack()
+        assert queue.get(timeout=30).payload == "second"
 
 
 def test_saves_and_searches_go_on_while_redis_refuses(cairn, api):
