@@ -58,7 +58,7 @@ def gather(sets, name, deep_every):
     quick, deep = [], []
     reranker = reranker_loader() and reranker_loader().get()
     for number, case in enumerate(sets.cases[name]):
-        ranking = sets.ranking(case.question, with_meaning=True, with_files=number % 2 == 1)
+        ranking = sets.ranking(case.question, with_files=number % 2 == 1)
         quick.append(example_of(name, case, ranking))
         if number // 2 % deep_every == 0 and len(ranking.order):
             findings = related.look_further(ranking)

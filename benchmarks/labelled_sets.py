@@ -4,7 +4,6 @@ A set is a folder with memories.jsonl.gz and queries.jsonl; docs/search.md descr
 """
 
 import json
-from dataclasses import replace
 from pathlib import Path
 
 from config.running import admin, environment
@@ -43,13 +42,13 @@ class Sets:
             spread = [questions[at * len(questions) // count] for at in range(count)]
             self.cases[folder.name] = cases_of(self.actor, spread)
 
-    def ranking(self, question, *, with_meaning, with_files=False):
-        """The quick pass of a search."""
+    def ranking(self, question, *, with_files=False):
+        """That of a balanced search."""
         reach = reach_of(self.actor, [project_id_of(self.actor, question.project)], Filters(until=question.until))
         now = question.until or timezone.now()
         query = parse_query(question.query, question.files[:100] if with_files else (), now)
-        asked = Pass(reach=reach, query=query, now=now, mode="", limit=10)
-        return rank(replace(asked, closeness=Closeness.to(query.text, reach, self.encoder)) if with_meaning else asked)
+        closeness = Closeness.to(query.text, reach, self.encoder)
+        return rank(Pass(reach=reach, query=query, now=now, mode="balanced", limit=10, closeness=closeness))
 
 
 def write_weights(tables):

@@ -26,8 +26,10 @@ from recall.search.weights import fitted
 TABLES = {"confidence": False, "confidence_with_meaning": True}
 HOME, AWAY, SWAPPED = "at home", "away", "names swapped"
 # What a row counts for in the fit. At home, a row that is no labelled answer is often on the subject all the same.
-COUNTS = {"answer": 1.0, HOME: 0.01, AWAY: 0.5, SWAPPED: 0.1}
+COUNTS = {"answer": 1.0, HOME: 0.01, AWAY: 1.0, SWAPPED: 0.15}
 PULL = 1e-3
+# Matching more never lowers a score, and a row far behind the best always scores lower.
+BOUNDS = {"bias": (None, 0), "names_missing": (None, 0), "gap": (None, -0.15)}
 
 
 @dataclass
@@ -71,8 +73,10 @@ def _swapped(question, project, names):
 def gather(sets):
     asked = defaultdict(list)
     for label, where, question, answers in questions(sets):
+        balanced = sets.ranking(question)
+        by_words = {name: values for name, values in balanced.features.items() if "meaning" not in name}
         for table, with_meaning in TABLES.items():
-            ranking = sets.ranking(question, with_meaning=with_meaning)
+            ranking = balanced if with_meaning else replace(balanced, features=by_words)
             best = ranking.order[:10]
             inputs = evidence(ranking, best) if len(best) else {}
             asked[table].append(Asked(label, where, inputs, np.isin(ranking.pool.ids[best], list(answers))))
@@ -95,7 +99,8 @@ def fit(asked, start):
         pull = 2 * PULL * np.append(0, weights[1:]) / len(start)
         return value, (counts * (expit(logits) - wanted)) @ rows + pull
 
-    return dict(zip(start, minimize(loss, list(start.values()), jac=True).x, strict=True))
+    bounds = [BOUNDS.get(name, (0, None)) for name in start]
+    return dict(zip(start, minimize(loss, np.zeros(len(start)), jac=True, bounds=bounds).x, strict=True))
 
 
 def report(table, asked, weights):

@@ -41,7 +41,7 @@ class Labelled:
 
 def read_labelled(source: Source, project: str = "") -> list[Labelled]:
     """`project` is for questions that name none. Raises `BrokenFile`."""
-    rows = []
+    rows: list[tuple[str, dict[str, Any]]] = []
     for place, row in _rows(source):
         if not isinstance(row, dict):
             raise BrokenFile(place, "the row is not a JSON object.")

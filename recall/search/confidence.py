@@ -26,9 +26,12 @@ def evidence(ranking: Ranking, order: Positions) -> Features:
     best, terms = order[:_BEST_ROWS], len(ranking.query.terms)
     rarity, totals = ranking.frequencies.rarity[:terms], ranking.graded_totals
     covered = ranking.coverage[best].max()
+    holds, names = ranking.pool.in_all_sections[best, :terms] > 0, ranking.query.name_columns
     alike = {
         "bias": 1.0,
-        "coverage": covered,
+        "terms_held": holds.sum(axis=1).max() / max(terms, 1),
+        # Results about somebody or something else, however alike in other ways.
+        "names_missing": 1 - holds[:, names].sum(axis=1).max() / len(names) if names else 0.0,
         # A long query is never covered whole, even by its answer, but it can match more than chance would.
         "matched": np.log1p(min(covered * rarity.sum() / ranking.frequencies.greatest_rarity, _MOST_MATCHED)),
         # A project that has never used the query's words is unlikely to hold its answer.
@@ -42,7 +45,7 @@ def evidence(ranking: Ranking, order: Positions) -> Features:
 
 
 def chances(inputs: Features, weights: Mapping[str, float]) -> Floats:
-    logits = sum(weights[name] * values for name, values in inputs.items())
+    logits = sum(weights[name] * inputs[name] for name in weights if name in inputs)
     chance: Floats = 1 / (1 + np.exp(-np.clip(logits, -30, 30)))
     return chance
 

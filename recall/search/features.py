@@ -35,10 +35,11 @@ def word_features(query: Query, pool: Pool, frequencies: Frequencies) -> Feature
         "title": pool.counts[TITLE] @ is_term / np.maximum(ends[:, TITLE], 1),
         "labels": _scaled(_bm25(pool.counts[LABELS], label_lengths / max(label_lengths.mean(), 1)) @ worth),
         "session": _session_match(pool, is_term),
-        # Both are capped, or a pasted log or a sweeping change would outrank every note.
+        # Capped, like the breadth, or a pasted log or a sweeping change would outrank every note.
         "length": np.log1p(np.minimum(ends[:, CONTENT], 200)),
-        "breadth": np.log1p(np.minimum(ends[:, FILES] - ends[:, LABELS], 20)),
     }
+    if query.terms and not query.is_question:
+        features["breadth"] = np.log1p(np.minimum(ends[:, FILES] - ends[:, LABELS], 20))
     if query.is_question:
         features["neighbours"] = _scaled(_bm25(_with_neighbours(pool), np.ones(len(pool))) @ rarity)
         features["names_a_time"] = pool.has_cue.astype(np.float32)
@@ -55,14 +56,12 @@ def coverage(query: Query, pool: Pool, frequencies: Frequencies) -> Floats:
 def file_features(query: Query, pool: Pool, frequencies: Frequencies) -> Features:
     if not query.file_terms:
         return {}
-    ends = pool.rows["ends"]
-    files = ends[:, FILES] - ends[:, LABELS]
     holds = pool.counts[LABELS, :, len(query.terms) :]
-    rarity = frequencies.rarity[len(query.terms) :]
-    return {
-        "files": _scaled(holds @ rarity),
-        "file_focus": holds.sum(axis=1) / np.maximum(files, 1),
-    }
+    features = {"files": _scaled(holds @ frequencies.rarity[len(query.terms) :])}
+    if not query.terms:
+        ends = pool.rows["ends"]
+        features["file_focus"] = holds.sum(axis=1) / np.maximum(ends[:, FILES] - ends[:, LABELS], 1)
+    return features
 
 
 def time_features(query: Query, pool: Pool, now: datetime, words: Floats, covered: Floats) -> Features:

@@ -29,6 +29,7 @@ yesterday today tonight tomorrow recently ago last next morning night week weeke
 monday tuesday wednesday thursday friday saturday sunday
 """
 _TIME_KEYS = keys_of(analysis.terms(_TIME_WORDS))
+_NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+\b")
 _QUOTED = re.compile(r'"([^"\n]{3,})"|“([^”\n]{3,})”')
 _SEVERAL_SENTENCES = re.compile(r"[.:]\s+\S+(?:\s+\S+){5}")
 
@@ -64,6 +65,12 @@ class Query:
     def cues(self) -> Keys:
         """Words that an answer tends to hold, though the question does not."""
         return _TIME_KEYS if _ASKS_WHEN.match(self.text) else _TIME_KEYS[:0]
+
+    @cached_property
+    def name_columns(self) -> list[int]:
+        """Those of the words that are capitalised inside a sentence."""
+        names = set(analysis.terms(" ".join(_NAME.findall(self.text))))
+        return [column for column, term in enumerate(self.terms) if term in names]
 
     @cached_property
     def columns(self) -> NDArray[np.intp]:

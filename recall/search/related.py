@@ -10,6 +10,7 @@ from memory.models.search_index import TermCount
 from memory.text.term_keys import KEY_TYPE, Keys, lexemes
 from recall.embedding.encoder import Vector, model_key
 from recall.embedding.reranker import Reranker
+from recall.search.features import Features
 from recall.search.findings import Findings
 from recall.search.pool import Floats, Positions
 from recall.search.ranking import Ranking, rank, widened
@@ -86,7 +87,7 @@ def with_findings(first: Ranking, findings: Findings) -> Ranking:
     """The rows are read again, so one that has gone out of reach since it was found drops out."""
     ranking = widened(first, findings.ids)
     at = ranking.pool.positions_of(findings.ids)
-    features = {}
+    features: Features = {}
     for name, values in (findings.features | {"reranker": findings.relevance}).items():
         if values:
             # Rows that were not looked at do as badly as the worst that was.

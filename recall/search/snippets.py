@@ -68,7 +68,7 @@ def _occurrences(text: str, terms: Collection[str]) -> list[tuple[int, int, str]
     plain = analysis.fold(text)
     if len(plain) != len(text):
         return [(start, end, term) for start, end, its in analysis.located_terms(text) for term in its if term in terms]
-    found = []
+    found: list[tuple[int, int, str]] = []
     for term in terms:
         # Stemming turns `query` into `queri`, and `hoping` into `hope`.
         stem = term[:-1] if len(term) > 3 and term.endswith(("i", "e")) else term

@@ -19,6 +19,8 @@ FIXED = {
     "feedback": 0.75,
     # Of two equal matches, the later one.
     "age": 0.05,
+    # Asked about files alone, a note on just those says more than a sweeping change.
+    "file_focus": 1.0,
     # Computed in the score's own units.
     "replacement": 1.0,
 }

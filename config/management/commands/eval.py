@@ -38,8 +38,9 @@ class Command(BaseCommand):
         try:
             actor = system_actor(find_organization(options["org"]).pk)
             cases = cases_of(actor, read_labelled(Source(path.name, path), options["project"]))
-            for loader in filter(None, (encoder_loader(), reranker_loader())):
-                loader.fetch(wait=True)
+            for loader in (encoder_loader(), reranker_loader()):
+                if loader:
+                    loader.fetch(wait=True)
             scores = [
                 score_cases(actor, cases, mode=mode, limit=limit, agent_id=options["agent"])
                 for mode in dict.fromkeys(options["mode"] or MODES)
