@@ -131,8 +131,11 @@ def cause_faults(cairn, run, seconds):
 
 
 def check_what_was_kept(cairn, run, apis, agents):
+    try:
+        eventually(lambda: all(api.has_caught_up() for api in apis), seconds=300)
+    except AssertionError:
+        run.broken.append("background work was still owed five minutes after the last fault")
     for organization, api in enumerate(apis):
-        eventually(api.has_caught_up, seconds=600)
         mine = [agent for agent in agents if agent.organization == organization]
         acknowledged = Counter(pair for agent in mine for pair in agent.acknowledged.items())
         stored = Counter((MARKER.search(row["content"])[0], row["id"]) for row in api.observations())
