@@ -45,7 +45,7 @@ def test_everything_moves_and_keeps_its_id(both):
 
     assert (report["source"], report["into"], report["observations"], report["sessions"]) == ("blog", "shop", 2, 2)
     assert ok(both.get(f"/observations/{kept['id']}")) | {"project": "blog"} == {
-        key: value for key, value in kept.items() if key not in ("outcome", "warnings")
+        key: value for key, value in kept.items() if key not in ("outcome", "warnings", "candidates")
     }
     assert contents(both) == ["Blog's own.", "Posts are written in Markdown.", "Shop's own."]
     assert contents(both, state="deleted") == ["An old idea."]

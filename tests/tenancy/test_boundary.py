@@ -95,8 +95,8 @@ def assert_learns_nothing(caller, case, ids):
     if named := set(PLACEHOLDER.findall(asked)):
         # Ids of the same shape that nothing has.
         missing = {
-            name: re.sub(r"[0-9a-f]+$", lambda m: "9" * len(m[0]), id) if isinstance(id, str) else MISSING
-            for name, id in ids.items()
+            name: re.sub(r"[0-9a-f]+$", lambda m: "9" * len(m[0]), id) if isinstance(id, str) else MISSING + place
+            for place, (name, id) in enumerate(ids.items())
         }
         status_if_missing, text_if_missing = call(caller, case, missing)
         for name in named:
