@@ -86,7 +86,7 @@ class World:
     def make_real(self, case):
         collection = case.path.partition("/{")[0].rpartition("/")[2]
         in_path = self.known | {"id": self.ids.get(collection), "name": "reviewer"}
-        case.path_parameters = {name: in_path[name] for name in case.path_parameters}
+        case.path_parameters = {name: in_path.get(name) or made_up for name, made_up in case.path_parameters.items()}
         case.headers.pop("Idempotency-Key", None)
         for arguments in (case.query, case.body):
             if isinstance(arguments, dict):
