@@ -11,6 +11,7 @@ GROUPS = {
     "Words": {
         "exact": "The query names it exactly",
         "words": "The query's words are in its text",
+        "whole_question": "It holds the whole question",
         "rarest": "It has a rare word of the query",
         "title": "The query's words are in its title",
         "labels": "Its tags, topic or files match",

@@ -17,6 +17,8 @@ _WINDOW = {-2: 0.25, -1: 0.5, 1: 0.25, 2: 0.12}
 # Between these lengths (log of the number of terms), matches go from jottings to explanations.
 _TERSE, _THOROUGH = 3.2, 4.7
 _MATCHES_JUDGED = 50
+# In terms. An answer only needs to be more than a remark.
+_FULL_ANSWER, _FULL_ACCOUNT = 20, 200
 # What happened on a day is mostly written down in the days after it.
 _DAYS_EARLY, _DAYS_LATE = 2, 7
 
@@ -28,20 +30,22 @@ def word_features(query: Query, pool: Pool, frequencies: Frequencies) -> Feature
     is_term = (np.arange(query.width) < len(query.terms)).astype(np.float32)
     rarity = frequencies.rarity * is_term
     worth = rarity * np.append(query.emphasis, np.zeros(len(query.file_terms))).astype(np.float32)
+    lengths = ends[:, LABELS] / max(frequencies.mean_length, 1)
     label_lengths = ends[:, LABELS] - ends[:, CONTENT]
     features = {
-        "words": _scaled(_bm25(counts, ends[:, LABELS] / max(frequencies.mean_length, 1)) @ worth),
+        "words": _scaled(_bm25(counts, lengths) @ worth),
         "rarest": _scaled(_rarest_held(counts, rarity)),
-        "title": pool.counts[TITLE] @ is_term / np.maximum(ends[:, TITLE], 1),
+        "title": _share_of_title(pool, is_term),
         "labels": _scaled(_bm25(pool.counts[LABELS], label_lengths / max(label_lengths.mean(), 1)) @ worth),
         "session": _session_match(pool, is_term),
         # Capped, like the breadth, or a pasted log or a sweeping change would outrank every note.
-        "length": np.log1p(np.minimum(ends[:, CONTENT], 200)),
+        "length": np.log1p(np.minimum(ends[:, CONTENT], _FULL_ANSWER if query.is_question else _FULL_ACCOUNT)),
     }
     if query.terms and not query.is_question:
         features["breadth"] = np.log1p(np.minimum(ends[:, FILES] - ends[:, LABELS], 20))
     if query.is_question:
-        features["neighbours"] = _scaled(_bm25(_with_neighbours(pool), np.ones(len(pool))) @ rarity)
+        features["neighbours"] = _scaled(_bm25(_with_neighbours(pool), np.maximum(lengths / 2, 1)) @ rarity)
+        features["whole_question"] = coverage(query, pool, frequencies) ** 4
         features["names_a_time"] = pool.has_cue.astype(np.float32)
     return features
 
@@ -97,6 +101,15 @@ def _bm25(counts: Floats, relative_lengths: Floats) -> Floats:
     """Without its constant factor, which scaling would take out again."""
     damping = (_K1 * (1 - _B + _B * relative_lengths)).astype(np.float32)
     return counts / (counts + damping[:, None])
+
+
+def _share_of_title(pool: Pool, is_term: Floats) -> Floats:
+    """A memory without a title is its own."""
+    ends = pool.rows["ends"]
+    has_title = ends[:, TITLE] > 0
+    matched = np.where(has_title, pool.counts[TITLE] @ is_term, pool.counts[CONTENT] @ is_term)
+    share: Floats = matched / np.maximum(np.where(has_title, ends[:, TITLE], ends[:, CONTENT]), 1)
+    return share
 
 
 def _rarest_held(counts: Floats, rarity: Floats) -> Floats:

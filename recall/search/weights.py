@@ -21,11 +21,14 @@ FIXED = {
     "age": 0.05,
     # Asked about files alone, a note on just those says more than a sweeping change.
     "file_focus": 1.0,
+    # In a conversation it is often the question itself that holds every word. Among notes, it is the answer.
+    "whole_question": 3.0,
     # Computed in the score's own units.
     "replacement": 1.0,
 }
 _SOURCE_OF = {
     **dict.fromkeys(["words", "rarest", "title", "labels", "neighbours", "session", "names_a_time"], LEXICAL),
+    "whole_question": LEXICAL,
     **dict.fromkeys(["meaning", "previous_meaning", "session_meaning"], SEMANTIC),
     **dict.fromkeys(["shared_files", "distinct_meaning", "context_meaning", "reranker"], RELATED),
 }

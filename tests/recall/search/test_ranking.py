@@ -35,6 +35,13 @@ def test_an_answer_is_found_by_the_question_before_it(acme, remember):
     assert elsewhere not in found
 
 
+def test_a_short_note_that_holds_the_whole_question_beats_long_accounts_of_its_subject(acme, remember):
+    account = "The OpenSSL build on Windows changed. " + " ".join(f"Step {n} of part {n}b." for n in range(60))
+    accounts = [{"title": f"Windows build {n}", "content": account, "session": "port"} for n in range(3)]
+    note, *_ = remember("The OpenSSL build on Windows is flaky.", *accounts)
+    assert acme.found("Why is the Windows OpenSSL build flaky?")[0] == note
+
+
 @pytest.mark.parametrize(
     ("when", "which"), [("in March 2025", 0), ("on 9 March", 0), ("last week", 1), ("yesterday", 2)]
 )
