@@ -61,6 +61,7 @@ def gather(sets, name, deep_every):
         ranking = sets.ranking(case.question, with_files=number % 2 == 1)
         quick.append(example_of(name, case, ranking))
         if number // 2 % deep_every == 0 and len(ranking.order):
+            ranking = sets.ranking(case.question, with_files=number % 2 == 1, is_deep=True)
             findings = related.look_further(ranking)
             related.read_closely(ranking, findings, reranker, deadline=math.inf)
             deep.append(example_of(name, case, related.with_findings(ranking, findings)))

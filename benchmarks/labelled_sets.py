@@ -42,12 +42,12 @@ class Sets:
             spread = [questions[at * len(questions) // count] for at in range(count)]
             self.cases[folder.name] = cases_of(self.actor, spread)
 
-    def ranking(self, question, *, with_files=False):
-        """That of a balanced search."""
+    def ranking(self, question, *, with_files=False, is_deep=False):
+        """That of a balanced search, or the first pass of a deep one."""
         reach = reach_of(self.actor, [project_id_of(self.actor, question.project)], Filters(until=question.until))
         now = question.until or timezone.now()
         query = parse_query(question.query, question.files[:100] if with_files else (), now)
-        closeness = Closeness.to(query.text, reach, self.encoder)
+        closeness = Closeness.to(query.text, reach, self.encoder, is_deep=is_deep)
         return rank(Pass(reach=reach, query=query, now=now, mode="balanced", limit=10, closeness=closeness))
 
 

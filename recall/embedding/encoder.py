@@ -18,7 +18,8 @@ Vector = NDArray[np.float32]
 # 8-bit weights are a quarter of the size, and faster.
 _NETWORK = ("onnx/model_quantized.onnx", "onnx/model_quint8_avx2.onnx", "onnx/model.onnx")
 _TITLE_TOKENS = 48
-_QUERY_TOKENS = 96
+# Each token adds to the time of a search, and the subject of a query comes first.
+QUICK_TOKENS, ALL_TOKENS = 28, 96
 _QUERY_CHARACTERS = 2000
 # Only a script without spaces, or text that is no language, reaches these.
 _LONGEST_PASSAGE = 192
@@ -38,8 +39,8 @@ class Encoder:
         self._session = onnxruntime.InferenceSession(network, options, ["CPUExecutionProvider"])
         self._inputs = [declared.name for declared in self._session.get_inputs()]
 
-    def query_vector(self, text: str) -> Vector:
-        return self._vector(self._tokens(passages.query_passage(text[:_QUERY_CHARACTERS]))[:_QUERY_TOKENS])
+    def query_vector(self, text: str, most_tokens: int) -> Vector:
+        return self._vector(self._tokens(passages.query_passage(text[:_QUERY_CHARACTERS]))[:most_tokens])
 
     def passage_vectors(self, title: str, content: str) -> list[Vector]:
         """One for each passage of the content, led by the title."""

@@ -124,7 +124,7 @@ def _closeness(result: SearchResult, asked: Pass) -> Closeness | None:
         result.warnings.append(f"The embedding model is {reason}, so memories were matched by their words only.")
         return None
     result.source_status[SEMANTIC] = results.EMPTY
-    return Closeness.to(asked.query.text, asked.reach, encoder)
+    return Closeness.to(asked.query.text, asked.reach, encoder, is_deep=asked.mode == DEEP)
 
 
 def _rank(result: SearchResult, asked: Pass) -> Ranking:

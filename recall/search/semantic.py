@@ -11,7 +11,7 @@ import numpy as np
 from django.conf import settings
 
 from memory.models.search_index import Embedding
-from recall.embedding.encoder import Encoder, Vector, as_literal, model_key
+from recall.embedding.encoder import ALL_TOKENS, QUICK_TOKENS, Encoder, Vector, as_literal, model_key
 from recall.search.pool import Floats, Positions
 from recall.search.reach import Reach, as_array
 
@@ -75,8 +75,8 @@ class Closeness:
     waited_seconds: float = 0
 
     @classmethod
-    def to(cls, text: str, reach: Reach, encoder: Encoder) -> "Closeness":
-        return cls(reach, _readers.submit(encoder.query_vector, text))
+    def to(cls, text: str, reach: Reach, encoder: Encoder, *, is_deep: bool = False) -> "Closeness":
+        return cls(reach, _readers.submit(encoder.query_vector, text, ALL_TOKENS if is_deep else QUICK_TOKENS))
 
     def of(self, ids: Positions) -> Floats:
         """NaN where a memory has not been compared."""
