@@ -75,15 +75,6 @@ class Observation(ScopedRow, ObservationText):
         indexes = [
             models.Index(fields=["project", "-created_at", "-id"], name="observation_newest"),
             models.Index(fields=["session", "created_at", "id"], name="observation_in_session"),
-            # All that a search needs to know of a thousand candidates, without reading their wide rows.
-            models.Index(
-                fields=["id"],
-                include=[
-                    *("organization", "project", "owner", "session", "created_at", "feedback"),
-                    *("deleted_at", "held_at", "expires_at", "replaced_by"),
-                ],
-                name="observation_candidate",
-            ),
             models.Index(fields=["project", "fingerprint"], name="observation_fingerprint"),
             models.Index(fields=["project", "topic_key"], condition=~Q(topic_key=""), name="observation_topic_key"),
             models.Index(
@@ -101,6 +92,16 @@ class Observation(ScopedRow, ObservationText):
             ),
         ]
         constraints = [
+            # All that a search needs to know of a thousand candidates, without reading their wide rows. It is asked
+            # for by `id + 0`: for one row at a time, the planner would always take the smaller index on `id`.
+            models.UniqueConstraint(
+                models.F("id") + 0,
+                include=[
+                    *("id", "organization", "project", "owner", "session", "created_at", "feedback"),
+                    *("deleted_at", "held_at", "expires_at", "replaced_by"),
+                ],
+                name="observation_as_candidate",
+            ),
             *(
                 models.UniqueConstraint(
                     fields=["project", column, "organization", "owner"],

@@ -33,9 +33,9 @@ class Reach:
 
     def observation(self, id_sql: str) -> str:
         """A join to the observation with this id, which drops the row unless it is within reach."""
-        # OFFSET 0 keeps the condition out of the look-up, so that it always goes by primary key.
+        # OFFSET 0 keeps the condition out of the look-up, so that it always goes by `observation_as_candidate`.
         return (
-            f"JOIN LATERAL (SELECT * FROM memory_observation WHERE id = {id_sql} OFFSET 0) memory_observation "
+            f"JOIN LATERAL (SELECT * FROM memory_observation WHERE id + 0 = {id_sql} OFFSET 0) memory_observation "
             f"ON {self.condition}"
         )
 
