@@ -15,7 +15,8 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from accounts.errors import RateLimited
+from accounts.errors import RateLimited, Temporary, Unavailable
+from accounts.refusals import note_refusal
 from accounts.request_facts import current_facts
 
 ACTIVE_SECONDS = 3.0
@@ -62,10 +63,11 @@ class Turns:
             return
         key = hash(credential)
         tenant = self.tenants.setdefault(self.organizations.get(key, UNKNOWN), _Tenant())
-        started = await self._wait_for_turn(tenant)
-        if started is None:
-            refusal = RateLimited("This organisation has too many requests waiting. Send fewer at once.")
-            await JSONResponse(refusal.as_json(), refusal.status, {"Retry-After": "1"})(scope, receive, send)
+        try:
+            started = await self._wait_for_turn(tenant)
+        except Temporary as refusal:
+            note_refusal(refusal)
+            await JSONResponse(refusal.as_json(), refusal.status)(scope, receive, send)
             return
         if _is_flooding(tenant, started):
             current_facts().others_are_idle = self.others_are_idle
@@ -77,10 +79,10 @@ class Turns:
                 self._learn(key, actor.organization_id)
             self._let_in()
 
-    async def _wait_for_turn(self, tenant: _Tenant) -> float | None:
-        """When the turn began, or None if it did not come."""
+    async def _wait_for_turn(self, tenant: _Tenant) -> float:
+        """When the turn began."""
         if len(tenant.waiting) >= MOST_WAITING:
-            return None
+            raise RateLimited("This organisation has too many requests waiting. Send fewer at once.")
         tenant.last_seen = time.monotonic()
         turn: asyncio.Future[float] = asyncio.get_running_loop().create_future()
         tenant.waiting.append(turn)
@@ -95,12 +97,16 @@ class Turns:
         finally:
             with suppress(ValueError):
                 tenant.waiting.remove(turn)
-        return turn.result() if turn.done() else None
+        if not turn.done():
+            # Not a 429: the wait may be the server's doing, as when the database stalls.
+            raise Unavailable("The server is too busy. Try again in a moment.")
+        return turn.result()
 
     def _let_in(self) -> None:
         now = time.monotonic()
         for name, tenant in list(self.tenants.items()):
-            if len(tenant.waiting) >= FLOOD:
+            # After a restart, every organisation is in the queue of unknown keys.
+            if len(tenant.waiting) >= FLOOD and name != UNKNOWN:
                 tenant.last_flooding = now
             elif not tenant.started and not tenant.waiting and now - tenant.last_seen > ACTIVE_SECONDS:
                 del self.tenants[name]

@@ -80,3 +80,14 @@ def test_a_queue_that_is_too_long_is_refused(monkeypatch):
         assert (len(process.running), process.statuses) == (6, [429, 429])
 
     asyncio.run(story())
+
+
+def test_a_wait_that_is_too_long_is_the_servers_failure(monkeypatch):
+    monkeypatch.setattr(turns, "LONGEST_WAIT_SECONDS", 0)
+
+    async def story():
+        process = Process()
+        await process.send(1, 7)
+        assert (len(process.running), process.statuses) == (6, [503])
+
+    asyncio.run(story())
