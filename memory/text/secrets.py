@@ -125,17 +125,18 @@ _KINDS = (
 )
 
 
+_CLUES = [(clue, place) for place, kind in enumerate(_KINDS) for clue in kind.clues]
+# Between two ASCII characters these join or shape nothing. Chat programs put them into long words, to wrap them.
+_INVISIBLE = re.compile("(?<=[!-~])[\u00ad\u200b-\u200f\u2060\ufeff]++(?=[!-~])")
+
+
 def mask_secrets(text: str) -> tuple[str, set[str]]:
     """The text with each secret replaced by `[REDACTED]`, and the kinds that were found."""
-    found: set[str] = set()
-    lowered = text.lower()
-    for kind in _KINDS:
-        if any(clue in lowered for clue in kind.clues):
-            masked = _mask_kind(kind, text)
-            if masked != text:
-                found.add(kind.name)
-                text = masked
-    return text, found
+    if not text.isascii() and _INVISIBLE.search(text):
+        masked, found = _mask_all(_INVISIBLE.sub("", text))
+        if found:
+            return masked, found
+    return _mask_all(text)
 
 
 def is_secret_field(name: str, value: str) -> bool:
@@ -143,6 +144,17 @@ def is_secret_field(name: str, value: str) -> bool:
     if not _SECRET_FIELD.search(name[-40:]) or not value or _PLACEHOLDER.fullmatch(value):
         return False
     return "pass" in name.lower() or _looks_random(value)
+
+
+def _mask_all(text: str) -> tuple[str, set[str]]:
+    found: set[str] = set()
+    lowered = text.lower()
+    for place in sorted({place for clue, place in _CLUES if clue in lowered}):
+        masked = _mask_kind(_KINDS[place], text)
+        if masked != text:
+            found.add(_KINDS[place].name)
+            text = masked
+    return text, found
 
 
 def _mask_kind(kind: _Kind, text: str) -> str:

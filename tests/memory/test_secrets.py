@@ -83,6 +83,14 @@ def test_talk_about_secrets_is_left_alone(text):
     assert mask_secrets(text) == (text, set())
 
 
+@pytest.mark.parametrize("invisible", ["\u200b", "\u00ad", "\u2060\ufeff"])
+@pytest.mark.parametrize("at", [2, 4, 30])
+def test_an_invisible_character_does_not_hide_a_secret(invisible, at):
+    token, family = f"ghp_{BODY}", "\U0001f469\u200d\U0001f467"
+    assert mask_secrets(f"{family} {token[:at]}{invisible}{token[at:]}")[0] == f"{family} [REDACTED]"
+    assert mask_secrets(f"long{invisible}word") == (f"long{invisible}word", set())
+
+
 def test_f23_a_pasted_secret_reaches_no_table_and_the_writer_is_told(door, acme):
     text = (
         "Fixed deploy with export DB_PASSWORD=not-a-real-pw-81 and postgres://app:not-a-real-pw-82@db.example.test/shop"
