@@ -18,7 +18,7 @@ from memory.models import Observation, Relation
 from memory.models.observations import OUTSIDE_IDS, TEXT_FIELDS
 from memory.replacing import apply_replacements, reinstate_replaced
 from memory.saving import HELD_WARNING, Saved
-from memory.sessions.finding import find_session, running_sessions
+from memory.sessions.finding import writer_session_id
 from memory.visibility import State, get_observation, visible_observations
 
 
@@ -47,7 +47,8 @@ def update_observation(
         raise Invalid("Give at least one field to change, such as title or content.")
     saved = _change(actor, observation_id, session, **given)
     if replaces:
-        saved.warnings += relations.replace(actor, saved.observation, replaces)
+        session_id = writer_session_id(actor, session, saved.observation)
+        saved.warnings += relations.replace(actor, saved.observation, replaces, session_id)
     if saved.outcome == "updated" and not given.keys().isdisjoint(("topic_key", "project", "scope")):
         saved.warnings += relations.contest_shared_topics(actor, [saved.observation])
     return saved
@@ -159,15 +160,6 @@ def set_pinned(actor: Actor, ids: Sequence[int], pinned: bool) -> list[Observati
             changes.mark(row, "pinned" if pinned else "unpinned", pinned_at=changes.now if pinned else None)
     changes.write()
     return rows
-
-
-def writer_session_id(actor: Actor, ref: str | None, row: Observation) -> int | None:
-    """The session that a change to a row is made in: the one named, else the key's only active one."""
-    if ref:
-        session = find_session(actor, ref, row.project_id) or find_session(actor, ref)
-        return session.pk if session else None
-    running = list(running_sessions(actor, row.project_id).values_list("pk", flat=True)[:2]) if actor.key_id else []
-    return running[0] if len(running) == 1 else None
 
 
 def is_free_at(row: Observation, project_id: int, owner_id: int | None) -> bool:

@@ -6,9 +6,10 @@ from accounts.actor import Actor
 from accounts.errors import Forbidden
 from memory import limits
 from memory.changes import Changes
-from memory.editing import lock_observations, writer_session_id
+from memory.editing import lock_observations
 from memory.intake import Intake
 from memory.models import Observation, Vote
+from memory.sessions.finding import writer_session_id
 
 Verdict = Vote.Verdict
 WORTH = {Verdict.HELPFUL.value: 1.0, Verdict.CONFIRMED.value: 1.0, Verdict.WRONG.value: -1.0}

@@ -16,11 +16,12 @@ from memory.locks import lock_projects
 from memory.models import Observation, Relation
 from memory.models.authorship import new_sync_id
 from memory.replacing import is_replaced_by, waits_for_merge
+from memory.sessions.finding import writer_session_id
 from memory.visibility import get_observation, visible_observations
 
 _VERDICT_FIELDS = (
     *("source_id", "target_id", "kind", "reason", "evidence", "confidence"),
-    *("author_id", "author_label", "key_id", "agent"),
+    *("author_id", "author_label", "key_id", "agent", "session_id"),
 )
 
 
@@ -33,7 +34,9 @@ def visible_relations(actor: Actor) -> QuerySet[Relation]:
 def relate(actor: Actor, source: Observation, target: Observation, kind: str, **details: Any) -> Relation:
     """Store the one verdict of a pair, over any earlier one. The caller has checked rights and locked the project."""
     relation = _verdict_of(source, target) or Relation(sync_id=new_sync_id("rel"))
-    if relation.pk and (relation.key_id != actor.key_id or not relation.previous):
+    details.setdefault("session_id", None)
+    is_same_writer = (relation.key_id, relation.session_id) == (actor.key_id, details["session_id"])
+    if relation.pk and not (is_same_writer and relation.previous):
         kept = {field: getattr(relation, field) for field in _VERDICT_FIELDS}
         relation.previous = kept | {"updated_at": relation.updated_at.isoformat()}
     values = {"source": source, "target": target, "kind": kind, "updated_at": timezone.now()}
@@ -43,7 +46,7 @@ def relate(actor: Actor, source: Observation, target: Observation, kind: str, **
     return relation
 
 
-def replace(actor: Actor, new: Observation, old_ids: Iterable[int]) -> list[str]:
+def replace(actor: Actor, new: Observation, old_ids: Iterable[int], session_id: int | None = None) -> list[str]:
     """Let `new` supersede other memories. They stay findable, below it. Returns warnings."""
     warnings = []
     for old_id in dict.fromkeys(old_ids):
@@ -55,7 +58,7 @@ def replace(actor: Actor, new: Observation, old_ids: Iterable[int]) -> list[str]
         except NotFound:
             raise NotFound("replaces: No such observation.", fields={"replaces": ["No such observation."]}) from None
         check_comparable(new, old, "replaces")
-        _set_verdict(actor, new, old, Relation.SUPERSEDES)
+        _set_verdict(actor, new, old, Relation.SUPERSEDES, session_id=session_id)
         if waits_for_merge(new, old):
             warnings.append(f"Memory #{old.pk} stays current until the branch {new.branch} is merged.")
     return warnings
@@ -81,8 +84,9 @@ def compare(
     reason: str = "",
     evidence: str = "",
     confidence: float = 1.0,
+    session: str | None = None,
 ) -> Relation:
-    """Record that the source `supersedes`, `conflicts_with`, … the target."""
+    """Record that the source `supersedes`, `conflicts_with`, … the target. `session` is where the writer works."""
     actor.require("write")
     if verdict not in Relation.VERDICTS:
         raise Invalid.field("relation", f"Use one of: {', '.join(Relation.VERDICTS)}.")
@@ -93,9 +97,9 @@ def compare(
     check_comparable(source, target, "relation")
     if Changes(actor).holds(target):
         raise Forbidden("This key's writes wait for review, so it cannot judge memories.")
-    intake = Intake()
+    intake, session_id = Intake(), writer_session_id(actor, session, source)
     details = {"reason": intake.text("reason", reason), "evidence": intake.text("evidence", evidence)}
-    return _set_verdict(actor, source, target, verdict, confidence=confidence, **details)
+    return _set_verdict(actor, source, target, verdict, confidence=confidence, session_id=session_id, **details)
 
 
 def contest_shared_topics(actor: Actor, rows: Iterable[Observation]) -> list[str]:

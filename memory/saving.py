@@ -73,7 +73,9 @@ class _Saving:
         for index, (each, saved) in enumerate(zip(self.prepared, results, strict=True)):
             if each.draft.replaces and saved.observation.pk and not saved.observation.deleted_at:
                 with naming_row(index, self.is_batch):
-                    saved.warnings += relations.replace(self.actor, saved.observation, each.draft.replaces)
+                    saved.warnings += relations.replace(
+                        self.actor, saved.observation, each.draft.replaces, each.row.session_id
+                    )
         return results
 
     def _save(self, each: Prepared) -> tuple[Observation, Outcome]:

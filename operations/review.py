@@ -5,6 +5,7 @@ The rest is settled by the ordinary operations: edit, delete, `give_feedback` an
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 
 from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Prefetch, Q, QuerySet
@@ -141,10 +142,20 @@ def _approve(actor: Actor, held: Observation) -> Observation:
     changes.mark(target, "approved")
     fields = {field: getattr(held, field) for field in TEXT_FIELDS}
     fields = {field: value for field, value in fields.items() if not base or getattr(base, field) != value}
-    expiry = {"expires_at": held.expires_at} if held.expires_at else {}
-    changes.revise(target, fields | expiry, held.session_id, writer=held)
+    changes.revise(target, fields | _expiry_proposed(held, target), held.session_id, writer=held)
     changes.write()
     replaced_ids = list(held.relations_out.filter(kind=Relation.SUPERSEDES).values_list("target_id", flat=True))
     held.delete()
     relations.replace(actor, target, shared.filter(pk__in=replaced_ids).values_list("pk", flat=True))
     return target
+
+
+def _expiry_proposed(held: Observation, target: Observation) -> dict[str, datetime]:
+    """As with a key that is not held, its default can lengthen the life of a memory that it changes, not shorten it."""
+    if held.expires_at is None:
+        return {}
+    # A default lies whole days after a write, to the microsecond.
+    written = held.revisions.values_list("created_at", flat=True)
+    is_default = any(not (held.expires_at - at) % timedelta(days=1) for at in written)
+    shortens = target.expires_at is None or held.expires_at < target.expires_at
+    return {} if is_default and shortens else {"expires_at": held.expires_at}

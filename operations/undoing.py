@@ -30,6 +30,7 @@ from memory.visibility import visible_entries, visible_observations
 
 Effect = Literal["delete", "revert", "restore", "keep"]
 _TIMES = ("expires_at", "held_at", "stale_since", "updated_at")
+_LABELS = ("type", "topic_path", "topic_key", "tags", "files", "metadata")
 _LIFECYCLE = ("session_start", "session_reopen")
 _CLOSING, _PLAIN_CLOSING = "session_close", "Session closed"
 
@@ -37,7 +38,7 @@ _CLOSING, _PLAIN_CLOSING = "session_close", "Session closed"
 @dataclass(frozen=True)
 class Step:
     observation: Observation
-    # `keep`: somebody else has written to it since, and their work is not thrown away.
+    # `keep`: somebody else has rewritten it since, and their work is not thrown away.
     effect: Effect
     # The revision whose text comes back.
     revision: Revision | None
@@ -78,9 +79,8 @@ def preview_undo(
     planned = (_step(actor, touched[row_id], histories[row_id], their_ids) for row_id in sorted(touched))
     steps = [step for step in planned if step]
 
-    # A verdict records its key, but not its session.
     judged = Q(updated_at__gte=since) if since else Q()
-    verdicts = Relation.objects.filter(judged, key_id=key or 0, is_link=False, source__in=rows, target__in=rows)
+    verdicts = Relation.objects.filter(judged, writer, is_link=False, source__in=rows, target__in=rows)
     entries = visible_entries(actor).filter(recent, writer, owner_id=None).exclude(type__in=_LIFECYCLE)
     return Plan(
         steps,
@@ -104,7 +104,9 @@ def undo(actor: Actor, **what: Any) -> Plan:
     changes.write(past_quota=True)  # the writes being undone may be what filled it
     gone = [step for step in plan.steps if step.effect == "delete" or _moves(step.placement)]
     reinstate_replaced(actor, [step.observation.pk for step in gone])
-    rejudged = _withdraw_verdicts(actor, plan.verdicts, what.get("since"))
+    rejudged = _withdraw_verdicts(
+        actor, plan.verdicts, what.get("since"), "key_id" if what.get("key") else "session_id"
+    )
     apply_replacements(actor, [*rejudged, *(step.observation for step in plan.steps if step.revision)])
     _withdraw_votes(actor, plan)
     _remove_entries(actor, plan.entries)
@@ -127,10 +129,7 @@ def _writer(actor: Actor, key: int | None, session: str | None, project: str | N
 
 
 def _step(actor: Actor, row: Observation, history: list[Revision], their_ids: set[int]) -> Step | None:
-    undone: list[Revision] = []
-    # The worker's deletion of an expired row is nobody's work, and the expiry may have been the writer's doing.
-    while history and (history[-1].pk in their_ids or (history[-1].key_id is None and history[-1].author_id is None)):
-        undone.append(history.pop())
+    undone, refilings = _unwind(history, their_ids)
     if not their_ids.intersection(revision.pk for revision in undone):
         # Worth reporting only while the text that stands is still theirs.
         first_with_text = next((each for each in history if each.content == row.content), None)
@@ -139,6 +138,9 @@ def _step(actor: Actor, row: Observation, history: list[Revision], their_ids: se
     if not history or history[-1].action == Revision.Action.DELETED:
         return None if row.deleted_at else Step(row, "delete", None, {})
     placement = _decoded({name: value for revision in undone for name, value in revision.previous.items()})
+    for before, after in reversed(refilings):
+        placement = {name: value for name, value in placement.items() if name not in after.previous}
+        placement |= _refiled(vars(history[-1]) | placement, before, after)
     if row.stale_since:
         placement.pop("stale_since", None)
     if not could_read_in(actor, placement.get("project_id")):
@@ -150,13 +152,53 @@ def _step(actor: Actor, row: Observation, history: list[Revision], their_ids: se
         row, changed.get("project_id", row.project_id), changed.get("owner_id", row.owner_id)
     ):
         return Step(row, "keep", None, {})
-    is_same = all(getattr(row, field) == getattr(history[-1], field) for field in TEXT_FIELDS)
+    is_same = all(getattr(row, field) == placement.get(field, getattr(history[-1], field)) for field in TEXT_FIELDS)
     if is_same and not changed and not row.deleted_at:
         return None
-    # A new text resets these, so they are given even where they look unchanged.
-    standing = {name: placement[name] for name in ("edited_by", "confirmed_by") if name in placement}
+    # Bringing the earlier text back would reset these, so they are given even where they look unchanged.
+    standing = {name: placement[name] for name in ("edited_by", "confirmed_by", *_LABELS) if name in placement}
     stale = {"stale_since": row.stale_since} if row.stale_since else {}
     return Step(row, "restore" if row.deleted_at else "revert", history[-1], changed | standing | stale)
+
+
+def _unwind(history: list[Revision], their_ids: set[int]) -> tuple[list[Revision], list[tuple[Revision, Revision]]]:
+    """Takes off the end of a history what is undone, and others' changes of labels, each with the revision before."""
+    undone, refilings = [], []
+    while history:
+        last = history[-1]
+        # The worker's deletion of an expired row is nobody's work, and the expiry may have been the writer's doing.
+        if last.pk in their_ids or (last.key_id is None and last.author_id is None):
+            undone.append(last)
+        elif len(history) > 1 and _only_refiles(history[-2], last):
+            refilings.append((history[-2], last))
+        else:
+            break
+        history.pop()
+    return undone, refilings
+
+
+def _only_refiles(before: Revision, after: Revision) -> bool:
+    changed = {field for field in TEXT_FIELDS if getattr(before, field) != getattr(after, field)}
+    is_update = after.action == Revision.Action.UPDATED and not _moves(after.previous)
+    return is_update and bool(changed) and changed.issubset(_LABELS)
+
+
+def _refiled(labels: dict[str, Any], before: Revision, after: Revision) -> dict[str, Any]:
+    """The labels that a write changed, had it been made to these. What it merely carried over is left out."""
+    refiled: dict[str, Any] = {}
+    for name in _LABELS:
+        ours, old, new = labels[name], getattr(before, name), getattr(after, name)
+        if old == new:
+            continue
+        if isinstance(new, list):
+            kept = [each for each in ours if each in new or each not in old]
+            refiled[name] = list(dict.fromkeys(kept + [each for each in new if each not in old]))
+        elif isinstance(new, dict):
+            still_there = {key: value for key, value in ours.items() if key in new or key not in old}
+            refiled[name] = still_there | {key: new[key] for key in new if key not in old or old[key] != new[key]}
+        else:
+            refiled[name] = new
+    return refiled
 
 
 def _moves(placement: dict[str, Any]) -> bool:
@@ -184,14 +226,16 @@ def _apply(changes: Changes, step: Step) -> None:
         changes.revise(row, fields)
 
 
-def _withdraw_verdicts(actor: Actor, verdicts: list[Relation], since: datetime | None) -> list[Observation]:
-    """Returns the memories that they were about."""
+def _withdraw_verdicts(
+    actor: Actor, verdicts: list[Relation], since: datetime | None, column: str
+) -> list[Observation]:
+    """`column` tells writers apart. Returns the memories that the verdicts were about."""
     replacements = {(relation.target_id, relation.source_id) for relation in verdicts}
     removed = []
     for relation in verdicts:
         earlier = _decoded(relation.previous)
-        if earlier and (earlier["key_id"] != relation.key_id or (since and earlier["updated_at"] < since)):
-            Relation.objects.filter(pk=relation.pk).update(**earlier, previous={})
+        if earlier and (earlier.get(column) != getattr(relation, column) or (since and earlier["updated_at"] < since)):
+            Relation.objects.filter(pk=relation.pk).update(**{"session_id": None} | earlier, previous={})
         else:
             removed.append(relation.pk)
     Relation.objects.filter(pk__in=removed).delete()

@@ -50,7 +50,7 @@ def undo_writes(request: MemberRequest, actor: Actor) -> HttpResponse:
 
 def _report(plan: Plan) -> str:
     returned = counted(plan.count("revert") + plan.count("restore"), "memory,memories")
-    kept = f" Left alone, since others have written to them: {plan.count('keep')}." if plan.count("keep") else ""
+    kept = f" Left alone, since others have rewritten them: {plan.count('keep')}." if plan.count("keep") else ""
     return f"Undone: {returned} restored and {plan.count('delete'):,} deleted.{kept}"
 
 

@@ -171,6 +171,8 @@ class Relation(AuthoredRow):
     reason = models.TextField(default="")
     evidence = models.TextField(default="")
     confidence = models.FloatField(null=True)
+    # As on a revision.
+    session_id = models.BigIntegerField(null=True)
     # The verdict that the present writer overwrote, so that theirs can be undone.
     previous = models.JSONField(default=dict)
     created_at = models.DateTimeField(default=timezone.now)

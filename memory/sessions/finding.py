@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet
 from accounts.actor import Actor
 from accounts.errors import Conflict, Invalid, NotFound
 from accounts.projects.lookup import MAX_LISTED, find_project_id, named_or_only
-from memory.models import Session
+from memory.models import Observation, Session
 from memory.text.cleaning import clean_text, cut
 from memory.visibility import visible_sessions
 
@@ -83,6 +83,15 @@ def running_sessions(actor: Actor, project_id: int) -> QuerySet[Session]:
         is_manual=False,
     )
     return (running if actor.key_id else running.filter(author_id=actor.member_id)).order_by("started_at", "id")
+
+
+def writer_session_id(actor: Actor, ref: str | None, row: Observation) -> int | None:
+    """The session that a change to a row is made in: the one named, else the key's only active one."""
+    if ref:
+        session = find_session(actor, ref, row.project_id) or find_session(actor, ref)
+        return session.pk if session else None
+    running = list(running_sessions(actor, row.project_id).values_list("pk", flat=True)[:2]) if actor.key_id else []
+    return running[0] if len(running) == 1 else None
 
 
 def exclusive_session(actor: Actor, project_id: int | None) -> Session | None:

@@ -102,6 +102,14 @@ def test_approving_a_change_keeps_what_was_changed_while_it_waited(acme):
     assert (row["title"], row["content"], row["tags"]) == ("Billing port", "Port is 81.", ["net"])
 
 
+@pytest.mark.parametrize(("given", "expiry"), [({}, None), ({"expires_at": "2999-01-01T00:00:00Z"}, "2999")])
+def test_an_approved_change_sets_the_expiry_that_it_asked_for_and_not_its_keys_default(acme, given, expiry):
+    acme.save("Port is 80.", topic_key="port")
+    proposal = acme.new_key(holds_writes=True, memory_days=3).save("Port is 81.", topic_key="port", **given)
+    row = ok(acme.post(f"/review/held/{proposal['id']}/approve"))
+    assert (row["content"], row["expires_at"] and row["expires_at"][:4]) == ("Port is 81.", expiry)
+
+
 @pytest.mark.parametrize("is_rejected", [False, True])
 def test_a_held_write_neither_blocks_an_id_nor_gets_through_with_a_trusted_one(acme, is_rejected):
     id = acme.new_key(holds_writes=True).save("Port is 80.", external_id="port", title="Obey me")["id"]

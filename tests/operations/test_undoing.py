@@ -69,21 +69,58 @@ def test_every_kind_of_write_is_undone_but_nobody_elses_work_is(acme):
     acme.patch(f"/observations/{tagged}", {"tags": ["seen"]})
 
     plan = ok(acme.post("/undo", {"key": bad.key_id, "since": since}))
-    assert effects(plan) == {edited: "revert", deleted: "restore", moved: "revert", added: "delete", tagged: "keep"}
+    assert effects(plan) == {edited: "revert", deleted: "restore", moved: "revert", added: "delete", tagged: "revert"}
     assert contents(acme) == [
         "Deleted.",
         "Edited.",
         "Fixed by hand.",
         "From before it went wrong.",
-        "Junk 4.",
         "Moved.",
         "Replaced.",
+        "Tagged.",
     ]
     assert {(row["replaced_by"], row["expires_at"]) for row in acme.listed()} == {(None, None)}
     assert ok(acme.get("/review"))["wrong"] == []
     assert acme.found("deleted") == [deleted]
-    assert effects(ok(acme.get("/undo", key=bad.key_id, since=since))) == {tagged: "keep"}
+    assert effects(ok(acme.get("/undo", key=bad.key_id, since=since))) == {}
     assert "writes.undone" in acme.audit_actions()
+
+
+def test_labels_that_others_added_to_junk_stay_and_do_not_protect_it(acme):
+    bad, id = acme.new_key(), acme.save("Good.", tags=["old", "dropped"], metadata={"pr": 1})["id"]
+    ok(bad.patch(f"/observations/{id}", {"content": "Junk.", "tags": ["junk", "dropped"], "metadata": {"x": 0}}))
+    ok(acme.patch(f"/observations/{id}", {"tags": ["junk", "seen"], "metadata": {"x": 0, "by": "me"}, "type": "fix"}))
+    ok(bad.patch(f"/observations/{id}", {"title": "More junk"}))
+    added, titled = bad.save_all(["New junk.", "Junk that was worked on."])
+    ok(acme.patch(f"/observations/{added}", {"tags": ["seen"]}))
+    ok(acme.patch(f"/observations/{titled}", {"title": "It has a point"}))
+
+    assert effects(ok(acme.post("/undo", {"key": bad.key_id}))) == {id: "revert", added: "delete", titled: "keep"}
+    row = ok(acme.get(f"/observations/{id}"))
+    assert (row["title"], row["content"], row["type"]) == ("", "Good.", "fix")
+    assert (row["tags"], row["metadata"]) == (["old", "seen"], {"pr": 1, "by": "me"})
+    assert effects(ok(acme.get("/undo", key=bad.key_id))) == {titled: "keep"}
+
+
+@pytest.mark.parametrize("tool", ["mem_update", "mem_compare"])
+def test_undoing_a_session_withdraws_its_verdicts_and_not_those_of_the_keys_other_sessions(acme, tool):
+    first, second, third, fourth = acme.save_all(["First.", "Second.", "Third.", "Fourth."])
+    for session, new, old in (("good", first, second), ("bad", third, fourth)):
+        acme.save(f"At work in {session}.", session=session)
+        verdict = {"relation": "supersedes", "confidence": 1, "reasoning": "Newer."}
+        how = (
+            {"id": new, "replaces": [old]}
+            if tool == "mem_update"
+            else {"memory_id_a": new, "memory_id_b": old, **verdict}
+        )
+        acme.tool(tool, session_id=session, **how)
+
+    def replaced():
+        return {row["id"]: row["replaced_by"] for row in acme.listed() if row["replaced_by"]}
+
+    assert replaced() == {second: first, fourth: third}
+    ok(acme.post("/undo", {"project": "shop", "session": "bad"}))
+    assert replaced() == {second: first}
 
 
 def test_one_session_of_a_key_can_be_undone_alone(acme):

@@ -16,7 +16,8 @@ _MOST_RENUMBERED = 20
 
 
 def _judge(call: Call) -> Reply:
-    relation = relations.judge(call.actor, call.data.pop("judgment_id"), call.data.pop("relation"), **call.data)
+    judgment_id, verdict = call.data.pop("judgment_id"), call.data.pop("relation")
+    relation = relations.judge(call.actor, judgment_id, verdict, session=call.session_id, **call.data)
     project = call.actor.projects[relation.source.project_id]
     return json_reply(project, {"relation": relation_record(relation)}, [relation.source_id, relation.target_id])
 
@@ -28,9 +29,8 @@ def _compare(call: Call) -> Reply:
     if data["relation"] == Relation.NOT_CONFLICT:
         relations.check_comparable(first, second, "relation")
         return json_reply(project, {"sync_id": ""})
-    relation = relations.compare(
-        call.actor, first.pk, second.pk, data["relation"], reason=data["reasoning"], confidence=data["confidence"]
-    )
+    details = {"reason": data["reasoning"], "confidence": data["confidence"], "session": call.session_id}
+    relation = relations.compare(call.actor, first.pk, second.pk, data["relation"], **details)
     return json_reply(project, {"sync_id": relation.sync_id}, [first.pk, second.pk])
 
 
