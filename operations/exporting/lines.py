@@ -11,7 +11,7 @@ from accounts.actor import Actor
 from accounts.agents import list_agents
 from accounts.models import Project
 from accounts.projects.lookup import visible_projects
-from memory.models import Entry, EntryReference, Observation, Session
+from memory.models import Entry, EntryReference, Observation, Revision, Session
 from memory.models.authorship import AuthoredRow
 from operations.exporting.pages import Export, in_pieces
 from operations.importing import records
@@ -33,7 +33,7 @@ def _columns(shape: type[records.Row], *presented: str) -> list[str]:
 _PROJECT = _columns(records.ProjectRecord, "aliases", "remotes")
 _SESSION = _columns(records.SessionRecord, "files", "has_log")
 _OBSERVATION = _columns(records.ObservationRecord, "session", "history", "may_update", "has_unlimited_labels")
-_REVISION = _columns(records.RevisionRecord)
+_REVISION = _columns(records.RevisionRecord, "came_from")
 _ENTRY = _columns(records.EntryRecord, "session", "references")
 _RELATION = _columns(records.RelationRecord, "source", "target", "relation")
 
@@ -111,10 +111,17 @@ def _observations(export: Export, page: list[Observation]) -> Iterator[Line]:
         replaced_by = replacements.get(row.replaced_by_id or 0)
         yield {"kind": "observation", **_place(export, row), **_values(row, _OBSERVATION), "replaced_by": replaced_by}
         if history_of == row.pk:
-            yield from (
-                {"kind": "revision", "observation": row.sync_id, **_values(each, _REVISION)} for each in history
-            )
+            yield from (_revision(export, row, each) for each in history)
             history_of, history = next(histories, (None, iter(())))
+
+
+def _revision(export: Export, row: Observation, revision: Revision) -> Line:
+    line = {"kind": "revision", "observation": row.sync_id, **_values(revision, _REVISION)}
+    if revision.previous.get("owner_id") is not None:
+        return line | {"came_from": "personal"}
+    if "project_id" in revision.previous and revision.previous["project_id"] not in export.open_project_ids:
+        return line | {"came_from": "restricted_project"}
+    return line
 
 
 def _entries(export: Export, page: list[Entry]) -> Iterator[Line]:

@@ -11,7 +11,7 @@ from django.utils import timezone
 from accounts import audit
 from accounts.actor import Actor
 from accounts.errors import NotFound
-from accounts.projects.lookup import select_projects
+from accounts.projects.lookup import select_projects, visible_projects
 from memory.listing import readable_revisions
 from memory.models import Entry, Observation, Relation, Revision, Session
 from memory.visibility import visible_entries, visible_observations, visible_sessions
@@ -32,6 +32,7 @@ class Export:
         self.started_at = timezone.now()
         self.project_ids = sorted(selection.ids, key=actor.projects.__getitem__)
         self.is_whole = set(self.project_ids) == set(actor.projects)
+        self.open_project_ids = set(visible_projects(actor).filter(is_open=True).values_list("pk", flat=True))
         names = [actor.projects[project_id] for project_id in self.project_ids]
         audit.record(
             actor, "export.started", format, project_id=None if self.is_whole else self.project_ids[0], projects=names

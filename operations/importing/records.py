@@ -114,6 +114,8 @@ class TextRecord(AuthoredRecord):
 class RevisionRecord(TextRecord):
     number: Count = 1
     action: Literal["created", "updated", "deleted", "restored"] = "updated"
+    # Where the memory was until this write, if fewer could read it there. Its earlier texts stay withheld.
+    came_from: Literal["", "personal", "restricted_project"] = ""
 
 
 class ObservationRecord(TextRecord):

@@ -62,10 +62,26 @@ def test_every_column_is_exported_or_left_out_on_purpose(acme, model):
         Session: {"is_manual", "is_exclusive"},
         Observation: {"edited_by"},  # an import reads it from the history
         Revision: {"session_id", "previous"},
-        Relation: {"previous"},
+        Relation: {"session_id", "previous"},
     }.get(model, set())
     columns = {CARRIED_AS.get(field.name, field.name) for field in model._meta.concrete_fields} - NOT_CARRIED - local
     assert columns - exported(acme, model.__name__.lower())[0].keys() == set()
+
+
+@pytest.mark.parametrize("place", [{"scope": "personal"}, {"project": "vault"}])
+def test_earlier_texts_that_were_withheld_stay_withheld_after_an_import(acme, globex, place):
+    ok(acme.post("/projects", {"name": "vault", "is_open": False}))
+    id = acme.save("For few eyes.", **place)["id"]
+    ok(acme.patch(f"/observations/{id}", {"content": "For all.", "scope": "project", "project": "shop"}))
+    run_import(globex, "export.jsonl", export_text(acme))
+
+    def history(caller):
+        rows = ok(caller.get(f"/observations/{globex.listed()[0]['id']}/history"))["results"]
+        return [row["content"] for row in rows]
+
+    assert history(globex) == ["For all.", "For few eyes."]
+    assert history(globex.member()) == ["For all."]
+    assert memory_of(globex) == memory_of(acme)
 
 
 def test_importing_ones_own_export_twice_changes_nothing(acme):

@@ -121,7 +121,10 @@ def _revision(
 ) -> Revision:
     unchanged = {name: getattr(row, name) for name in TEXT_FIELDS if getattr(revision, name) == getattr(record, name)}
     changed = {name: getattr(revision, name) for name in TEXT_FIELDS if name not in unchanged}
+    # No member and no project has the id 0.
+    before = {"personal": {"owner_id": target.actor.member_id or 0}, "restricted_project": {"project_id": 0}}
     return Revision(
+        previous=before.get(revision.came_from, {}),
         number=revision.number,
         action=revision.action,
         created_at=not_in_future("created_at", revision.created_at or row.updated_at),
