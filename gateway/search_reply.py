@@ -126,16 +126,8 @@ def search_json(result: SearchResult, *, poll_path: str = POLL_PATH, sizes: Size
         "project_resolution": _resolution_json(result),
         "retrieval_mode": result.mode,
         "agent_id": profile.id,
-        "agent_profile": {
-            "id": profile.id,
-            "retrieval_mode": profile.retrieval_mode,
-            "sources": profile.sources,
-            "source_weights": profile.source_weights,
-            "default_project": profile.default_project,
-            "topic_prefixes": profile.topic_prefixes,
-            "auto_escalate": profile.auto_escalate,
-            "query_expansion": profile.query_expansion,
-        },
+        "agent_profile": {"id": profile.id}
+        | {name: value for name, value in profile.settings().items() if not name.startswith("escalate_")},
     }
     if waiting := result.waiting:
         reply["async"], reply["status"], reply["expires_at"] = True, waiting.status, waiting.expires_at

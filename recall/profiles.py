@@ -1,7 +1,7 @@
 """Agent profiles: how an agent's searches are run unless the request says otherwise. They grant no access."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from django.db import connection, transaction
@@ -29,6 +29,12 @@ class Profile:
     escalate_min_results: int = 4
     escalate_min_top_score: float = 0.72
     query_expansion: bool = True
+
+    def settings(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in SETTINGS}
+
+
+SETTINGS = tuple(each.name for each in fields(Profile) if each.name != "id")
 
 
 def profile_for(actor: Actor, agent_id: str | None = None) -> Profile:

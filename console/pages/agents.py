@@ -18,18 +18,10 @@ from operations.inputs.base import Input, parse
 from operations.inputs.fields import Text
 from operations.inputs.profiles import ProfileInput
 from recall import activity
-from recall.profiles import Profile, create_profile, list_profiles, profile_for, update_profile
+from recall.profiles import SETTINGS, Profile, create_profile, list_profiles, profile_for, update_profile
 from recall.search.request import MODES, SOURCES
 
-PLAIN_FIELDS = (
-    "retrieval_mode",
-    "default_project",
-    "topic_prefixes",
-    "auto_escalate",
-    "escalate_min_results",
-    "escalate_min_top_score",
-    "query_expansion",
-)
+PLAIN_FIELDS = tuple(name for name in SETTINGS if name not in ("sources", "source_weights"))
 
 
 class NameInput(Input):

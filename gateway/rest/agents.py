@@ -1,5 +1,5 @@
 from collections.abc import Iterable
-from typing import TypedDict
+from typing import TypedDict, cast
 
 from django.urls import path
 
@@ -72,17 +72,7 @@ class OneAgent(Endpoint):
 
 
 def profile_json(profile: Profile) -> ProfileJson:
-    return {
-        "retrieval_mode": profile.retrieval_mode,
-        "sources": profile.sources,
-        "source_weights": profile.source_weights,
-        "default_project": profile.default_project,
-        "topic_prefixes": profile.topic_prefixes,
-        "auto_escalate": profile.auto_escalate,
-        "escalate_min_results": profile.escalate_min_results,
-        "escalate_min_top_score": profile.escalate_min_top_score,
-        "query_expansion": profile.query_expansion,
-    }
+    return cast(ProfileJson, profile.settings())
 
 
 def _known(actor: Actor, name: str) -> AgentJson:

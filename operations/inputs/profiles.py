@@ -9,26 +9,16 @@ from operations.inputs.base import Input
 from operations.inputs.fields import Choice, ListOf, Number, Text
 from operations.inputs.observations import project_field
 from operations.inputs.search import SourceWeights, sources_field
+from recall.profiles import SETTINGS
 from recall.search.request import MODES, SOURCES, source_named
 
 MAX_PREFIXES = 20
-_FIELDS = [
-    "retrieval_mode",
-    "sources",
-    "source_weights",
-    "default_project",
-    "topic_prefixes",
-    "auto_escalate",
-    "escalate_min_results",
-    "escalate_min_top_score",
-    "query_expansion",
-]
 
 
 class ProfileInput(Input):
     """The fields of `recall.profiles.Profile`. A blank or null one is inherited again."""
 
-    clearable = dict.fromkeys(_FIELDS)
+    clearable = dict.fromkeys(SETTINGS)
 
     retrieval_mode = Choice(MODES, required=False, help_text="How wide a search looks, and how long it may take.")
     sources = sources_field()

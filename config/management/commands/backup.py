@@ -2,14 +2,12 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from django.core.management.base import BaseCommand
-
+from config.management.command import AdminCommand
 from config.running import backups
 
 
-class Command(BaseCommand):
+class Command(AdminCommand):
     help = "Write a backup of every organisation, while Cairn keeps serving. Prints the file's path."
-    requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument(

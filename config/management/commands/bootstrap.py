@@ -1,16 +1,15 @@
 import json
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import CommandParser
 
 from accounts.bootstrap import bootstrap
-from accounts.errors import Refusal
 from accounts.models import Role
+from config.management.command import AdminCommand
 
 
-class Command(BaseCommand):
+class Command(AdminCommand):
     help = "Create an organisation and a member if they are missing, and print a new key with that member's rights."
-    requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--org", required=True, help="the organisation's name")
@@ -19,8 +18,5 @@ class Command(BaseCommand):
         parser.add_argument("--json", action="store_true", help='print {"key": "…"}')
 
     def handle(self, *args: Any, **options: Any) -> None:
-        try:
-            key = bootstrap(org=options["org"], email=options["email"], role=options["role"])
-        except Refusal as refusal:
-            raise CommandError(refusal.message) from None
+        key = bootstrap(org=options["org"], email=options["email"], role=options["role"])
         self.stdout.write(json.dumps({"key": key}) if options["json"] else f"This key is shown only once:\n{key}")

@@ -3,11 +3,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import CommandError, CommandParser
 
 from accounts.authentication import system_actor
-from accounts.errors import Refusal
 from accounts.operators import find_organization
+from config.management.command import AdminCommand
 from operations.evaluation.labelled import read_labelled
 from operations.evaluation.scoring import Scores, cases_of, score_cases
 from operations.importing.files.source import BrokenFile, Source, quoted
@@ -18,9 +18,8 @@ from recall.search.request import MODES, MOST_RESULTS
 MOST_MISSES_SHOWN = 10
 
 
-class Command(BaseCommand):
+class Command(AdminCommand):
     help = "Score search on your own labelled questions. FILE is JSON Lines or CSV, with `query` and `relevant`."
-    requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", metavar="FILE", type=Path)
@@ -47,7 +46,7 @@ class Command(BaseCommand):
             ]
         except OSError as error:
             raise CommandError(f"Cannot read {path}: {error.strerror}.") from None
-        except (BrokenFile, Refusal) as error:
+        except BrokenFile as error:
             raise CommandError(str(error)) from None
         as_json = json.dumps([asdict(each) for each in scores], indent=2, default=str)
         self.stdout.write(as_json if options["json"] else _report(scores, limit))

@@ -1,15 +1,14 @@
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import CommandParser
 
 from accounts.admission import grant_domain, take_back_domain
-from accounts.errors import Refusal
 from accounts.operators import find_organization
+from config.management.command import AdminCommand
 
 
-class Command(BaseCommand):
+class Command(AdminCommand):
     help = "Let an organisation admit the people of a mail domain. First make sure that the domain is theirs."
-    requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("domain", help="such as example.com; it does not cover subdomains")
@@ -17,11 +16,8 @@ class Command(BaseCommand):
         parser.add_argument("--remove", action="store_true", help="take the domain back; members stay")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        try:
-            organization = find_organization(options["org"])
-            domain = (take_back_domain if options["remove"] else grant_domain)(organization.pk, options["domain"])
-        except Refusal as refusal:
-            raise CommandError(refusal.message) from None
+        organization = find_organization(options["org"])
+        domain = (take_back_domain if options["remove"] else grant_domain)(organization.pk, options["domain"])
         if options["remove"]:
             self.stdout.write(f"{organization.slug} no longer has {domain}.")
         else:

@@ -1,16 +1,15 @@
 from typing import Any
 
 from django.conf import settings
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import CommandParser
 
-from accounts.errors import Refusal
 from accounts.operators import set_operator
+from config.management.command import AdminCommand
 from console.people.adapters import reset_link
 
 
-class Command(BaseCommand):
+class Command(AdminCommand):
     help = "Let a person use the operator's pages, at /admin/. They give no access to memories."
-    requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("email", help="the person's address; its account is created if there is none")
@@ -18,10 +17,7 @@ class Command(BaseCommand):
         parser.add_argument("--remove", action="store_true", help="take the right away")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        try:
-            user = set_operator(options["email"], org=options["org"], is_operator=not options["remove"])
-        except Refusal as refusal:
-            raise CommandError(refusal.message) from None
+        user = set_operator(options["email"], org=options["org"], is_operator=not options["remove"])
         if not user.is_staff:
             self.stdout.write(f"{user.email} is not an operator.")
             return

@@ -2,19 +2,18 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import CommandError, CommandParser
 
 from accounts.authentication import system_actor
-from accounts.errors import Refusal
 from accounts.operators import find_organization
+from config.management.command import AdminCommand
 from operations.usage import set_quotas, usage_of
 
 LARGEST = {"max_observations": 2**63 - 1, "max_bytes": 2**63 - 1, "requests_per_minute": 2**31 - 1}
 
 
-class Command(BaseCommand):
+class Command(AdminCommand):
     help = "Set an organisation's quotas and rate limit. Each takes a number, 0 for no limit, or `default`."
-    requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--org", required=True, help="the organisation's identifier, from `cairn admin usage`")
@@ -23,10 +22,7 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         limits = {name: _limit(name, options[name]) for name in LARGEST if options[name] is not None}
-        try:
-            organization = find_organization(options["org"])
-        except Refusal as refusal:
-            raise CommandError(refusal.message) from None
+        organization = find_organization(options["org"])
         if limits:
             set_quotas(organization, **limits)
         self.stdout.write(json.dumps(asdict(usage_of(system_actor(organization.pk))), indent=2))

@@ -7,17 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from django.conf import settings
-from django.core.management.base import BaseCommand
 
 from accounts.redis import try_redis
 from config.local.folder import DataFolder
+from config.management.command import AdminCommand
 from config.problems import OperatorError
 from config.running import backups, database, migrations, schema
 
 
-class Command(BaseCommand):
+class Command(AdminCommand):
     help = "Replace everything with the contents of a backup. What it replaces is backed up first."
-    requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("path", type=Path, help="a file from `cairn admin backup`")

@@ -2,19 +2,19 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandParser
+from django.core.management.base import CommandParser
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
 from accounts.authentication import system_actor
 from accounts.models import Organization
+from config.management.command import AdminCommand
 from operations.usage import usage_of
 
 
-class Command(BaseCommand):
+class Command(AdminCommand):
     help = "List each organisation with what it stores, and its limits."
-    requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--json", action="store_true", help="print one JSON object a line")
