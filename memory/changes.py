@@ -19,7 +19,7 @@ from memory.intake import fingerprint_of
 from memory.models import Observation, Revision
 from memory.models.authorship import AuthoredRow, new_sync_id
 from memory.models.observations import TEXT_FIELDS
-from memory.rows import insert_rows, update_rows
+from memory.rows import insert_rows, new_row, update_rows
 from memory.search_index import index_observations, unindex_observations
 from memory.sessions.on_demand import mark_changed
 
@@ -165,7 +165,8 @@ class Changes:
             return
         if row.pk is not None:
             self._reindexed[row.pk] = row
-        revision = Revision(
+        revision = new_row(
+            Revision,
             number=row.revision_count,
             action=action,
             session_id=session_id,

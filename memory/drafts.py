@@ -20,6 +20,7 @@ from memory.code_changes import FROM_GIT
 from memory.intake import Intake, fingerprint_of, identifier, owner_for, scope_warnings
 from memory.locks import lock_projects
 from memory.models import Observation, Session
+from memory.rows import new_row
 from memory.sessions.finding import manual_ref, running_sessions
 from memory.sessions.on_demand import mark_changed, sessions_for_write
 from memory.text.cleaning import cut
@@ -121,8 +122,8 @@ def _take_in(actor: Actor, draft: Draft, now: datetime) -> Prepared:
             raise Invalid.field("expires_at", "This time has passed. Give a later one.")
         fields["expires_at"] = draft.expires_at
     at = draft.created_at or now
-    row = Observation(
-        owner_id=owner_for(actor, draft.scope), created_at=at, updated_at=at, **fields, **actor.authorship
+    row = new_row(
+        Observation, owner_id=owner_for(actor, draft.scope), created_at=at, updated_at=at, **fields, **actor.authorship
     )
     # As with an imported file: the writer owns the row, and the author named in it is a label.
     if row.tool_name == FROM_GIT and isinstance(name := row.metadata.get("git_author"), str) and name.strip():

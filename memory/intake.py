@@ -15,6 +15,7 @@ from memory.text.private import REDACTED, has_open_private_tag, strip_private
 from memory.text.secrets import is_secret_field, mask_secrets
 
 PERSONAL = "personal"
+_LEADING_DOTS = re.compile(r"\A(?:\./)+")
 
 
 class Intake:
@@ -129,7 +130,7 @@ def normalize_path(field: str, path: str) -> str:
 
 
 def normalize_file(path: str) -> str:
-    return re.sub(r"\A(?:\./)+", "", path.strip().replace("\\", "/"))
+    return _LEADING_DOTS.sub("", path.strip().replace("\\", "/"))
 
 
 def owner_for(actor: Actor, scope: str | None) -> int | None:

@@ -9,7 +9,7 @@ from accounts.owed_work import announce
 from memory.models import Observation
 from memory.models.search_index import SearchDocument
 from memory.search_index import forget_project, text_digest
-from memory.text.term_keys import KEY_TYPE, distinct, lexemes
+from memory.text.term_keys import KEY_TYPE, as_tsvector
 
 _ROWS_A_STATEMENT = 1_000
 
@@ -48,7 +48,7 @@ def _move(ids: list[int], source_id: int, target_id: int) -> None:
     parameters: dict[str, Any] = {
         "shelf": target_id,
         "ids": [row.pk for row in rows],
-        "lexemes": [" ".join(lexemes(target_id, distinct(np.frombuffer(keys[row.pk], KEY_TYPE)))) for row in rows],
+        "lexemes": [as_tsvector(target_id, np.frombuffer(keys[row.pk], KEY_TYPE)) for row in rows],
         "old": [_digest_in(source_id, row) for row in rows],
         "new": [_digest_in(target_id, row) for row in rows],
     }

@@ -1,12 +1,14 @@
 """Reading and writing rows quickly. Django takes several times longer to build such SQL than it takes to run."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cache
+from operator import itemgetter
 from typing import Any, TypeVar
 
 import orjson
 from django.db import connection
 from django.db.models import JSONField, Model
+from django.db.models.base import ModelState
 
 Row = TypeVar("Row", bound=Model)
 
@@ -15,6 +17,22 @@ Row = TypeVar("Row", bound=Model)
 def columns_of(model: type[Model], alias: str) -> str:
     """What a statement selects first, for `row_from` to read."""
     return ", ".join(f"{alias}.{column}" for column in _selected(model))
+
+
+def as_array(numbers: Collection[int]) -> str:
+    """An array literal. The driver's own conversion of a list costs several times more."""
+    return "{" + ",".join(map(str, numbers)) + "}"
+
+
+def new_row(model: type[Row], **columns: Any) -> Row:
+    """`model(**columns)` in a fifth of the time. A foreign key is given by its id."""
+    fixed, made = _defaults(model)
+    if unknown := columns.keys() - fixed.keys():
+        raise TypeError(f"{model.__name__} has no column {unknown.pop()}.")
+    row = object.__new__(model)
+    row.__dict__ = fixed | {name: make() for name, make in made if name not in columns} | columns
+    row._state = ModelState()
+    return row
 
 
 def row_from(model: type[Row], values: Sequence[Any]) -> Row:
@@ -61,6 +79,14 @@ def update_rows(rows: Sequence[Model]) -> None:
 
 
 @cache
+def _defaults(model: type[Model]) -> tuple[dict[str, Any], list[tuple[str, Callable[[], Any]]]]:
+    """Every column's default, and how to make those that rows cannot share."""
+    fields = model._meta.concrete_fields
+    made = [(field.attname, field.default) for field in fields if field.has_default() and callable(field.default)]
+    return {field.attname: field.get_default() for field in fields}, made
+
+
+@cache
 def _shape(model: type[Model]) -> tuple[str, list[str], str]:
     columns = [field.attname for field in model._meta.concrete_fields if not field.primary_key]
     return model._meta.db_table, columns, ", ".join(f'"{column}"' for column in columns)
@@ -73,4 +99,5 @@ def _selected(model: type[Model]) -> list[str]:
 
 
 def _as_json(rows: Sequence[Model], columns: list[str]) -> str:
-    return orjson.dumps([{column: row.__dict__[column] for column in columns} for row in rows]).decode()
+    values_of = itemgetter(*columns)
+    return orjson.dumps([dict(zip(columns, values_of(row.__dict__), strict=True)) for row in rows]).decode()

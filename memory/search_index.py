@@ -4,22 +4,27 @@ from collections.abc import Sequence
 from hashlib import blake2b
 from typing import Any
 
+import orjson
 from django.db import connection
 
 from accounts import owed_work
 from accounts.request_facts import give_way
 from memory.models import Observation
 from memory.models.search_index import EmbeddingState, TermChange, TermCount
+from memory.rows import as_array
 from memory.text import analysis
-from memory.text.term_keys import analyse_memory, distinct, lexemes
+from memory.text.term_keys import analyse_memory, as_tsvector
 
 # Every part of one statement sees the tables as they were before it, so `logged` reads the old documents.
 _INDEX = f"""
-WITH given (id, organization_id, shelf, title_end, content_end, labels_end, keys, lexemes, digest, created_at) AS (
-    VALUES {{rows}}
+WITH given AS (
+    SELECT * FROM json_to_recordset(%s::json) AS given (
+        id bigint, organization_id bigint, shelf bigint, title_end int, content_end int, labels_end int,
+        keys bytea, lexemes tsvector, digest bigint, created_at timestamptz
+    )
 ), logged AS (
     INSERT INTO memory_termchange (organization_id, shelf, sign, keys)
-    SELECT d.organization_id, d.shelf, -1, d.keys FROM memory_searchdocument d WHERE d.observation_id = ANY(%s)
+    SELECT organization_id, shelf, -1, keys FROM memory_searchdocument WHERE observation_id = ANY(%s::bigint[])
     UNION ALL
     SELECT organization_id, shelf, 1, keys FROM given
 ), documents AS (
@@ -36,7 +41,6 @@ SELECT id, organization_id, {EmbeddingState.NO_MODEL}, digest, created_at FROM g
 ON CONFLICT (observation_id) DO UPDATE SET model = excluded.model, text_digest = excluded.text_digest
 WHERE state.text_digest <> excluded.text_digest
 """
-_ROW = "(%s::bigint, %s::bigint, %s::bigint, %s, %s, %s, %s::bytea, %s::tsvector, %s::bigint, %s::timestamptz)"
 
 _UNINDEX = """
 WITH states AS (
@@ -59,11 +63,8 @@ def index_observations(rows: Sequence[Observation]) -> None:
     with connection.cursor() as cursor:
         for start in range(0, len(live), _ROWS_A_STATEMENT):
             part = live[start : start + _ROWS_A_STATEMENT]
-            values = [value for row in part for value in _values(row)]
-            cursor.execute(
-                _INDEX.format(rows=", ".join([_ROW] * len(part))),
-                [*values, [row.pk for row in part], analysis.VERSION],
-            )
+            documents = orjson.dumps([_document(row) for row in part]).decode()
+            cursor.execute(_INDEX, [documents, as_array([row.pk for row in part]), analysis.VERSION])
     for organization_id in {row.organization_id for row in live}:
         owed_work.announce(organization_id, "term_counts", "embeddings")
 
@@ -95,20 +96,20 @@ def text_digest(row: Observation) -> int:
     return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)
 
 
-def _values(row: Observation) -> tuple[Any, ...]:
+def _document(row: Observation) -> dict[str, Any]:
     give_way()
     labels = [*row.tags, row.topic_path, row.topic_key, row.file_name]
     analysed = analyse_memory(row.title, row.content, labels, row.files)
     shelf = shelf_of(row)
-    return (
-        row.pk,
-        row.organization_id,
-        shelf,
-        analysed.title_end,
-        analysed.content_end,
-        analysed.labels_end,
-        analysed.keys.tobytes(),
-        " ".join(lexemes(shelf, distinct(analysed.keys))),
-        text_digest(row),
-        row.created_at,
-    )
+    return {
+        "id": row.pk,
+        "organization_id": row.organization_id,
+        "shelf": shelf,
+        "title_end": analysed.title_end,
+        "content_end": analysed.content_end,
+        "labels_end": analysed.labels_end,
+        "keys": f"\\x{analysed.keys.tobytes().hex()}",
+        "lexemes": as_tsvector(shelf, analysed.keys),
+        "digest": text_digest(row),
+        "created_at": row.created_at,
+    }

@@ -6,8 +6,8 @@ import numpy as np
 from django.db import connection, transaction
 
 from memory.models.search_index import TermCount
+from memory.rows import as_array
 from memory.text.term_keys import KEY_TYPE
-from recall.search.reach import as_array
 
 _MOST_CHANGES = 5_000
 _MOST_BYTES = 8_000_000

@@ -1,6 +1,7 @@
 """Two tasks: one step of a chore for one organisation, and the sweep that finds what no nudge announced."""
 
 import logging
+import time
 
 from django.db import close_old_connections
 from kombu.exceptions import OperationalError as BrokerError
@@ -14,6 +15,8 @@ logger = logging.getLogger(__name__)
 
 # These marks only save effort, since a step is safe to run twice at once. They lapse, in case a worker is killed.
 MARK_SECONDS = 20
+# After a long step that caught up, work that is cheaper in bulk rests for this many times as long.
+REST_FACTOR, LONGEST_REST_SECONDS = 10, 4
 
 
 def enqueue(name: str, organization_id: int, delay: float = 0) -> None:
@@ -34,8 +37,10 @@ def run_step(name: str, organization_id: int) -> None:
     if not _mark(running, MARK_SECONDS):
         enqueue(name, organization_id, delay=1)
         return
+    started = time.monotonic()
     try:
-        has_more = all_chores()[name].step(organization_id)
+        chore = all_chores()[name]
+        has_more = chore.step(organization_id)
     except Exception:
         # The mark stays until it lapses, so that a step that always fails cannot crowd out the others.
         logger.exception("A step of %s failed for organisation %d.", name, organization_id)
@@ -43,6 +48,9 @@ def run_step(name: str, organization_id: int) -> None:
     finally:
         close_old_connections()
     _unmark(running)
+    rest = min(int(REST_FACTOR * (time.monotonic() - started)), LONGEST_REST_SECONDS)
+    if rest and chore.is_cheaper_in_bulk and not has_more:
+        _mark(running, rest)
     if has_more:
         # To the back of the queue: organisations take turns.
         enqueue(name, organization_id)

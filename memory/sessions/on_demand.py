@@ -10,7 +10,7 @@ from accounts.actor import Actor
 from accounts.models import Project
 from accounts.owed_work import announce
 from memory.models import Session
-from memory.rows import columns_of, insert_rows, select_rows
+from memory.rows import columns_of, insert_rows, new_row, select_rows
 from memory.sessions.finding import MANUAL_PREFIX, log_number
 
 IDLE_AFTER = timedelta(days=1)
@@ -76,8 +76,8 @@ def _create(
     project.last_session_number = max([project.last_session_number, *(n for n in spans if isinstance(n, int))])
     created = {}
     for value, written in spans.items():
-        session = Session(
-            project_id=project.pk, started_at=min(written), last_active_at=max(written), **actor.authorship
+        session = new_row(
+            Session, project_id=project.pk, started_at=min(written), last_active_at=max(written), **actor.authorship
         )
         if isinstance(value, int):
             session.number = value

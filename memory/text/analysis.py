@@ -23,6 +23,8 @@ _UNSPACED = (
 _MARKS = "\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
 _WORD = rf"(?:[^\W{_UNSPACED}]++|[{_MARKS}])++"
 _TOKEN = re.compile(rf"[{_UNSPACED}]++|{_WORD}(?:(?:::|[-./\\:@'’]){_WORD})*+(?:\+\+|#(?!\w))?")
+# The same for ASCII text, where it is twice as quick.
+_ASCII_TOKEN = re.compile(r"\w++(?:(?:::|[-./\\:@'])\w++)*+(?:\+\+|#(?!\w))?", re.ASCII)
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f]")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "’": "'"})
@@ -31,7 +33,7 @@ _SEPARATORS = re.compile(r"[-_./:@'’]+")
 _HUMPS = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z]{2})")
 _LETTERS_AND_NUMBER = re.compile(r"([a-z]{2,})(\d+)")
 
-_LONGEST_CACHED = 80
+LONGEST_CACHED = 80
 _DEEPEST_PATH = 6
 
 _stemmers = threading.local()
@@ -39,7 +41,11 @@ _stemmers = threading.local()
 
 def terms(text: str) -> list[str]:
     """The terms of a text, in order and with repeats. An identifier or path gives itself and its parts."""
-    return list(chain.from_iterable(map(token_terms, _TOKEN.findall(_normalised(text)))))
+    return list(chain.from_iterable(map(token_terms, tokens(text))))
+
+
+def tokens(text: str) -> list[str]:
+    return _ASCII_TOKEN.findall(text) if text.isascii() else _TOKEN.findall(_normalised(text))
 
 
 def located_terms(text: str) -> Iterator[tuple[int, int, tuple[str, ...]]]:
@@ -54,7 +60,7 @@ def single_characters(text: str) -> list[str]:
 
 
 def token_terms(token: str) -> tuple[str, ...]:
-    return _cached_token_terms(token) if len(token) <= _LONGEST_CACHED else _token_terms(token)
+    return _cached_token_terms(token) if len(token) <= LONGEST_CACHED else _token_terms(token)
 
 
 def fold(text: str) -> str:

@@ -9,7 +9,7 @@ _NUL_BETWEEN_WORDS = re.compile(r"(?<=[^\s\x00])\x00++(?=\S)")
 
 
 def clean_text(text: str) -> str:
-    if not _UNSTORABLE.search(text):
+    if "\x00" not in text and (text.isascii() or not _UNSTORABLE.search(text)):
         return text
     # A space keeps the words on either side findable.
     text = _NUL_BETWEEN_WORDS.sub(" ", text).replace("\x00", "")

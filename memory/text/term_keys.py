@@ -14,6 +14,7 @@ KEY_TYPE = np.dtype("<u4")
 
 # A tsvector holds 1 MB, and a lexeme takes 12 bytes of it. Only random characters give this many distinct terms.
 _MOST_LEXEMES = 87_000
+_MOST_TOKENS_KEPT = 60_000
 
 
 @dataclass(frozen=True)
@@ -26,15 +27,30 @@ class AnalysedMemory:
     labels_end: int
 
 
+class _TokenKeys(dict[str, bytes]):
+    """The keys of each token seen lately. A look-up in a dict costs a third of a call to a cached function."""
+
+    def __missing__(self, token: str) -> bytes:
+        keys = keys_of(analysis.token_terms(token)).tobytes()
+        if len(self) >= _MOST_TOKENS_KEPT:
+            self.clear()
+        if len(token) <= analysis.LONGEST_CACHED:
+            self[token] = keys
+        return keys
+
+
+_token_keys = _TokenKeys()
+
+
 def analyse_memory(title: str, content: str, labels: Sequence[str], files: Sequence[str]) -> AnalysedMemory:
-    in_title, in_content = analysis.terms(title), analysis.terms(content)
+    in_title, in_content = _keys_in(title), _keys_in(content)
     # Each label term once: fifty files in one folder do not make a memory fifty times more about it.
-    in_labels = list(dict.fromkeys(analysis.terms("\n".join([*labels, *files]))))
-    in_labels += analysis.single_characters(title + content)
-    in_files = dict.fromkeys(map(analysis.file_term, files))
+    in_labels = list(dict.fromkeys(_keys_in("\n".join([*labels, *files])).tolist()))
+    in_labels += map(_key, analysis.single_characters(title + content))
+    in_files = map(_key, dict.fromkeys(map(analysis.file_term, files)))
     content_end = len(in_title) + len(in_content)
     return AnalysedMemory(
-        keys=keys_of([*in_title, *in_content, *in_labels, *in_files]),
+        keys=np.concatenate([in_title, in_content, np.array([*in_labels, *in_files], KEY_TYPE)]),
         title_end=len(in_title),
         content_end=content_end,
         labels_end=content_end + len(in_labels),
@@ -42,15 +58,31 @@ def analyse_memory(title: str, content: str, labels: Sequence[str], files: Seque
 
 
 def keys_of(terms: Iterable[str]) -> Keys:
-    return np.array([crc32(term.encode(errors="replace")) for term in terms], dtype=KEY_TYPE)
+    return np.array(list(map(_key, terms)), dtype=KEY_TYPE)
 
 
 def lexemes(shelf: int, keys: Iterable[int]) -> list[str]:
     """The keys as tsvector lexemes. They differ by shelf, so no search reads another project's postings."""
-    salt = crc32(str(shelf).encode())
-    return [f"{key ^ salt:08x}" for key in keys]
+    return _spelled(shelf, np.fromiter(keys, KEY_TYPE)).split()
+
+
+def as_tsvector(shelf: int, keys: Keys) -> str:
+    """Postgres drops the repeats."""
+    return _spelled(shelf, keys if len(keys) <= _MOST_LEXEMES else np.array(distinct(keys), KEY_TYPE))
 
 
 def distinct(keys: Keys) -> list[int]:
     """Each key once, from the last: a memory too varied for one tsvector keeps its files, labels and ending."""
     return list(dict.fromkeys(reversed(keys.tolist())))[:_MOST_LEXEMES]
+
+
+def _keys_in(text: str) -> Keys:
+    return np.frombuffer(b"".join(map(_token_keys.__getitem__, analysis.tokens(text))), KEY_TYPE)
+
+
+def _key(term: str) -> int:
+    return crc32(term.encode(errors="replace"))
+
+
+def _spelled(shelf: int, keys: Keys) -> str:
+    return (keys ^ crc32(str(shelf).encode())).astype(">u4").tobytes().hex(" ", 4)

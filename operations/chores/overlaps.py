@@ -3,4 +3,9 @@
 from operations.chores import Chore
 from recall.sessions import overlaps
 
-CHORE = Chore(owing=overlaps.organizations_owing, step=overlaps.refresh_overlaps, backlog=overlaps.backlog)
+CHORE = Chore(
+    owing=overlaps.organizations_owing,
+    step=overlaps.refresh_overlaps,
+    backlog=overlaps.backlog,
+    is_cheaper_in_bulk=True,
+)

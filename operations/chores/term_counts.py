@@ -16,4 +16,5 @@ CHORE = Chore(
     owing=lambda: TermChange.objects.values_list("organization_id", flat=True).distinct(),
     step=_step,
     backlog=lambda organization_id: TermChange.objects.filter(organization_id=organization_id).count(),
+    is_cheaper_in_bulk=True,
 )

@@ -8,6 +8,7 @@ from typing import Any
 
 from django.core.validators import MaxLengthValidator
 from rest_framework import serializers
+from rest_framework.fields import empty
 
 from memory import limits
 from memory.text.cleaning import clean_text
@@ -26,6 +27,11 @@ class Text(serializers.CharField):
         super().__init__(max_length=max_length, **options)
         # NUL and lone surrogates are cleaned, not refused.
         self.validators = [check for check in self.validators if isinstance(check, MaxLengthValidator)]
+
+    def run_validation(self, data: Any = empty) -> Any:
+        # A batch has thousands of plain texts, and DRF's general way takes ten times as long.
+        text = clean_text(data).strip() if type(self) is Text and isinstance(data, str) else ""
+        return text if 0 < len(text) <= (self.max_length or 0) else super().run_validation(data)
 
     def to_internal_value(self, data: Any) -> str:
         text = clean_text(super().to_internal_value(data)).strip()

@@ -4,11 +4,12 @@ import re
 
 import numpy as np
 
+from memory.rows import as_array
 from memory.text import analysis
 from recall.search.features import Features
 from recall.search.pool import Floats, Pool
 from recall.search.query import Query, folded
-from recall.search.reach import Reach, as_array
+from recall.search.reach import Reach
 
 _TEXT = "concat_ws(' | ', title, content, array_to_string(files || tags, ' | '), topic_key, file_name)"
 _MOST_CHECKED = 60

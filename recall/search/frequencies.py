@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from memory.models.search_index import TermCount
+from memory.rows import as_array
 from recall.search.pool import LABELS, Floats, Pool
 from recall.search.query import Query
-from recall.search.reach import Reach, as_array
+from recall.search.reach import Reach
 
 # Up to here, reading every document costs no more than choosing among them.
 MOST_READ_WHOLE = 1_500

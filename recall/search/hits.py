@@ -4,11 +4,10 @@ from django.db import connection
 
 from accounts.actor import Actor
 from memory.models import Observation
-from memory.rows import columns_of, row_from
+from memory.rows import as_array, columns_of, row_from
 from memory.visibility import observation_rule
 from recall.search.confidence import WEAK_BELOW, scores
 from recall.search.ranking import Ranking
-from recall.search.reach import as_array
 from recall.search.request import SearchRequest
 from recall.search.results import Hit
 

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from memory.models.search_index import TermCount
+from memory.rows import as_array
 from memory.text.term_keys import lexemes
 from recall.search.frequencies import MOST_TERMS_READ, KeptCounts
 from recall.search.pool import DOCUMENT, Pool, by_id, read_pool
 from recall.search.query import Query
-from recall.search.reach import Reach, as_array
+from recall.search.reach import Reach
 
 # Terms that occur together do so about this much more often than chance would have it.
 _CORRELATION = 4

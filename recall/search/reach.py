@@ -11,6 +11,7 @@ from accounts.actor import Actor
 from memory.intake import PERSONAL
 from memory.listing import Filters
 from memory.models import Observation
+from memory.rows import as_array
 from memory.search_index import personal_shelf
 from memory.visibility import observation_rule
 
@@ -80,8 +81,3 @@ def _condition(actor: Actor, project_ids: Sequence[int], filters: Filters) -> st
         sql, parameters = query.get_compiler(connection=connection).compile(query.where)
         parts.append(f"({connection.ops.compose_sql(sql, parameters)})")  # type: ignore[attr-defined]
     return " AND ".join(parts).replace("%", "%%")
-
-
-def as_array(numbers: Collection[int]) -> str:
-    """An array literal. The driver's own conversion of a list costs several times more."""
-    return "{" + ",".join(map(str, numbers)) + "}"

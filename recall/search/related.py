@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from memory.models.search_index import TermCount
+from memory.rows import as_array
 from memory.text.term_keys import KEY_TYPE, Keys, lexemes
 from recall.embedding.encoder import Vector, model_key
 from recall.embedding.reranker import Reranker
@@ -14,7 +15,7 @@ from recall.search.features import Features
 from recall.search.findings import Findings
 from recall.search.pool import Floats, Positions
 from recall.search.ranking import Ranking, rank, widened
-from recall.search.reach import Reach, as_array
+from recall.search.reach import Reach
 from recall.search.snippets import snippet
 
 _COMPARED = 100

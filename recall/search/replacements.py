@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from memory.rows import as_array
 from recall.search.pool import Flags, Floats, Pool, by_id, read_pool
 from recall.search.query import Query
-from recall.search.reach import Reach, as_array
+from recall.search.reach import Reach
 
 _LONGEST_CHAIN = 8
 _STEP_DOWN = 1.5

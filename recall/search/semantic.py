@@ -11,9 +11,10 @@ import numpy as np
 from django.conf import settings
 
 from memory.models.search_index import Embedding
+from memory.rows import as_array
 from recall.embedding.encoder import ALL_TOKENS, QUICK_TOKENS, Encoder, Vector, as_literal, model_key
 from recall.search.pool import Floats, Positions
-from recall.search.reach import Reach, as_array
+from recall.search.reach import Reach
 
 # pgvector's `<#>` is the negated inner product, which for unit vectors is the negated cosine.
 # Where a column has `+ 0`, that keeps the planner off its index.
