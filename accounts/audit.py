@@ -5,32 +5,31 @@ from datetime import datetime
 from typing import Any
 
 import orjson
-from django.db import connection
 from django.db.models import Q, QuerySet
 
 from accounts.actor import Actor
 from accounts.models import AuditEvent
 from accounts.projects.lookup import find_project_id
+from accounts.statements import run_statement
 
 
 def record(actor: Actor, action: str, target: object = "", *, project_id: int | None = None, **details: Any) -> None:
     """`action` reads like `observation.created`. `details` holds ids, names and counts, never a memory's text."""
-    with connection.cursor() as cursor:
-        cursor.execute(
-            """INSERT INTO accounts_auditevent
-               (organization_id, action, actor, member_id, key_id, project_id, target, details, created_at)
-               VALUES (%s, %s, %s, %s, %s, %s, %s, %s, clock_timestamp())""",
-            [
-                actor.organization_id,
-                action,
-                actor.label,
-                actor.member_id,
-                actor.key_id,
-                project_id,
-                str(target),
-                orjson.dumps(details).decode(),
-            ],
-        )
+    run_statement(
+        """INSERT INTO accounts_auditevent
+           (organization_id, action, actor, member_id, key_id, project_id, target, details, created_at)
+           VALUES (%s, %s, %s, %s, %s, %s, %s, %s, clock_timestamp())""",
+        [
+            actor.organization_id,
+            action,
+            actor.label,
+            actor.member_id,
+            actor.key_id,
+            project_id,
+            str(target),
+            orjson.dumps(details).decode(),
+        ],
+    )
 
 
 def record_many(actor: Actor, action: str, ids: Sequence[int], *, project_id: int) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
-from django.db import connection
 from django.utils import timezone
 
 from accounts.actor import ROLE_SCOPES, SCOPES, Actor
@@ -12,6 +11,7 @@ from accounts.errors import Unauthenticated
 from accounts.key_format import KEY_PREFIX, digest_of
 from accounts.models import ApiKey, Project
 from accounts.refusals import record_refusal
+from accounts.statements import run_statement
 
 INVALID_KEY = "Invalid API key"
 LAST_USE_PRECISION = timedelta(minutes=1)
@@ -37,6 +37,11 @@ _RIGHTS = """
     WHERE {match} = %s AND o.deleted_at IS NULL AND m.removed_at IS NULL AND u.is_active IS NOT FALSE
       AND k.revoked_at IS NULL AND (k.expires_at IS NULL OR k.expires_at > now())
 """
+_NAMES = (
+    *("organization_id", "max_observations", "max_bytes", "requests_per_minute", "member_id", "role", "label"),
+    *("key_id", "scopes", "is_limited", "agent", "key_expires_at", "holds_writes", "memory_days"),
+    *("last_used_at", "projects"),
+)
 _FROM_KEY = """accounts_apikey k JOIN accounts_organization o ON o.id = k.organization_id
     LEFT JOIN accounts_membership m ON m.id = k.member_id"""
 _FROM_MEMBER = """accounts_membership m JOIN accounts_organization o ON o.id = m.organization_id
@@ -103,10 +108,10 @@ def _read_rights(source: str, match: str, value: int | str) -> dict[str, Any]:
 
 
 def _read_all_rights(source: str, match: str, value: int | str) -> list[dict[str, Any]]:
-    with connection.cursor() as cursor:
-        cursor.execute(_RIGHTS.format(source=source, match=match), [value])
-        names = [column.name for column in cursor.description]
-        return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
+    return [
+        dict(zip(_NAMES, row, strict=True))
+        for row in run_statement(_RIGHTS.format(source=source, match=match), [value])
+    ]
 
 
 def _actor(rights: dict[str, Any]) -> Actor:

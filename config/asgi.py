@@ -3,9 +3,7 @@
 import asyncio
 import os
 import sys
-from typing import Any
 
-from a2wsgi import WSGIMiddleware
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
@@ -17,17 +15,17 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings.base")
 
 
 def make_application() -> ASGIApp:
-    wsgi: Any = get_wsgi_application()
-    django: Any = WSGIMiddleware(wsgi, workers=settings.REQUEST_THREADS)
+    wsgi = get_wsgi_application()
     # Loads every view now, so that the first request does not wait for it.
     len(get_resolver().url_patterns)
 
     from config.bodies import WholeBodies
+    from config.threads import DjangoOnThreads
     from gateway.mcp.gate import McpGate, is_mcp_path
     from gateway.observing import Observed
     from gateway.turns import Turns
 
-    mcp = McpGate()
+    mcp, django = McpGate(), DjangoOnThreads(wsgi, settings.REQUEST_THREADS)
 
     async def route(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":

@@ -26,17 +26,19 @@ class KnownRows:
             for column in _COLUMNS:
                 if getattr(row, column) and not (column == "fingerprint" and has_outside_id(row)):
                     wanted[row.project_id, column].add(getattr(row, column))
-        # The `<> ''` lets Postgres use the partial indexes.
+        # The `<> ''` lets Postgres use the partial indexes. The subquery hides the project from the planner, which
+        # takes one that it has no statistics of for empty, and would read all of it for each batch.
         matches = " OR ".join(
-            f"(project_id = {project_id:d} AND {column} = ANY(%s)"
+            f"(project_id = (SELECT %s::bigint) AND {column} = ANY(%s)"
             + (")" if column == "fingerprint" else f" AND {column} <> '')")
-            for project_id, column in wanted
+            for _, column in wanted
         )
+        values = [each for (project_id, _), listed in wanted.items() for each in (project_id, list(listed))]
         for row in select_rows(
             Observation,
             f"SELECT {columns_of(Observation, 'o')} FROM memory_observation o "
             f"WHERE organization_id = %s AND (owner_id IS NULL OR owner_id = %s) AND ({matches or 'false'})",
-            [actor.organization_id, actor.member_id, *map(list, wanted.values())],
+            [actor.organization_id, actor.member_id, *values],
         ):
             self.add(row)
 

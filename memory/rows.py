@@ -6,9 +6,11 @@ from operator import itemgetter
 from typing import Any, TypeVar
 
 import orjson
-from django.db import connection
+from django.db import DEFAULT_DB_ALIAS, connection
 from django.db.models import JSONField, Model
 from django.db.models.base import ModelState
+
+from accounts.statements import run_statement
 
 Row = TypeVar("Row", bound=Model)
 
@@ -29,21 +31,18 @@ def new_row(model: type[Row], **columns: Any) -> Row:
     fixed, made = _defaults(model)
     if unknown := columns.keys() - fixed.keys():
         raise TypeError(f"{model.__name__} has no column {unknown.pop()}.")
-    row = object.__new__(model)
-    row.__dict__ = fixed | {name: make() for name, make in made if name not in columns} | columns
-    row._state = ModelState()
-    return row
+    return _instance(model, fixed | {name: make() for name, make in made if name not in columns} | columns)
 
 
 def row_from(model: type[Row], values: Sequence[Any]) -> Row:
-    return model.from_db(connection.alias, [], values[: len(_selected(model))])
+    row = _instance(model, dict(zip(_defaults(model)[0], values, strict=False)))
+    row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+    return row
 
 
 def select_rows(model: type[Row], statement: str, parameters: Any) -> list[Row]:
     """Like `objects.raw`, for a statement that gives `columns_of` the model."""
-    with connection.cursor() as cursor:
-        cursor.execute(statement, parameters)
-        return [row_from(model, values) for values in cursor.fetchall()]
+    return [row_from(model, values) for values in run_statement(statement, parameters)]
 
 
 def insert_rows(rows: Sequence[Model]) -> None:
@@ -51,16 +50,13 @@ def insert_rows(rows: Sequence[Model]) -> None:
     if not rows:
         return
     table, columns, listed = _shape(type(rows[0]))
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"INSERT INTO {table} ({listed}) "
-            f"SELECT {listed} FROM jsonb_populate_recordset(NULL::{table}, %s::jsonb) RETURNING id",
-            [_as_json(rows, columns)],
-        )
-        for row, (row_id,) in zip(rows, cursor.fetchall(), strict=True):
-            row.pk = row_id
-            row._state.adding = False
-            row._state.db = connection.alias
+    ids = run_statement(
+        f"INSERT INTO {table} ({listed}) "
+        f"SELECT {listed} FROM jsonb_populate_recordset(NULL::{table}, %s::jsonb) RETURNING id",
+        [_as_json(rows, columns)],
+    )
+    for row, (row_id,) in zip(rows, ids, strict=True):
+        row.pk, row._state.adding, row._state.db = row_id, False, DEFAULT_DB_ALIAS
 
 
 def update_rows(rows: Sequence[Model]) -> None:
@@ -76,6 +72,13 @@ def update_rows(rows: Sequence[Model]) -> None:
             f"WHERE {table}.id = given.id AND {table}.id = ANY(%s)",
             [_as_json(rows, ["id", *columns]), [row.pk for row in rows]],
         )
+
+
+def _instance(model: type[Row], columns: dict[str, Any]) -> Row:
+    row = object.__new__(model)
+    row.__dict__ = columns
+    row._state = ModelState()
+    return row
 
 
 @cache

@@ -9,6 +9,7 @@ from django.db import connection
 
 from accounts import owed_work
 from accounts.request_facts import give_way
+from accounts.statements import run_statement
 from memory.models import Observation
 from memory.models.search_index import EmbeddingState, TermChange, TermCount
 from memory.rows import as_array
@@ -30,7 +31,7 @@ WITH given AS (
 ), documents AS (
     INSERT INTO memory_searchdocument
         (observation_id, organization_id, shelf, title_end, content_end, labels_end, analyser_version, keys, lexemes)
-    SELECT id, organization_id, shelf, title_end, content_end, labels_end, %s, keys, lexemes FROM given
+    SELECT id, organization_id, shelf, title_end, content_end, labels_end, %s::smallint, keys, lexemes FROM given
     ON CONFLICT (observation_id) DO UPDATE SET
         shelf = excluded.shelf, title_end = excluded.title_end, content_end = excluded.content_end,
         labels_end = excluded.labels_end, analyser_version = excluded.analyser_version,
@@ -60,11 +61,10 @@ _ROWS_A_STATEMENT = 500
 def index_observations(rows: Sequence[Observation]) -> None:
     """Make rows findable as they now are. Call it after they were inserted, changed, moved or restored."""
     live = list({row.pk: row for row in rows if row.deleted_at is None}.values())
-    with connection.cursor() as cursor:
-        for start in range(0, len(live), _ROWS_A_STATEMENT):
-            part = live[start : start + _ROWS_A_STATEMENT]
-            documents = orjson.dumps([_document(row) for row in part]).decode()
-            cursor.execute(_INDEX, [documents, as_array([row.pk for row in part]), analysis.VERSION])
+    for start in range(0, len(live), _ROWS_A_STATEMENT):
+        part = live[start : start + _ROWS_A_STATEMENT]
+        documents = orjson.dumps([_document(row) for row in part]).decode()
+        run_statement(_INDEX, [documents, as_array([row.pk for row in part]), analysis.VERSION])
     for organization_id in {row.organization_id for row in live}:
         owed_work.announce(organization_id, "term_counts", "embeddings")
 

@@ -144,4 +144,4 @@ def _session_meant(actor: Actor, ref: str, project: str | None) -> int | None:
     return running[0] if len(running) == 1 else None
 
 
-waiting = Batcher(_store_deliveries, delay=0.1)
+waiting = Batcher(_store_deliveries, delay=0.5)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from django.db import connection, transaction
+from django.db import transaction
 
 from accounts import audit
 from accounts.actor import Actor
@@ -14,6 +14,7 @@ from accounts.models import Agent
 from accounts.projects import names
 from accounts.projects.creating import is_taken
 from accounts.projects.lookup import find_project_id
+from accounts.statements import run_statement
 from memory.intake import normalize_path
 
 
@@ -40,12 +41,11 @@ SETTINGS = tuple(each.name for each in fields(Profile) if each.name != "id")
 def profile_for(actor: Actor, agent_id: str | None = None) -> Profile:
     """The named agent's profile, else that of the key's agent, over the `default` one, over the built-in values."""
     name = normalize_agent(agent_id or actor.agent)
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT name, profile::json FROM accounts_agent WHERE organization_id = %s AND name IN (%s, %s)",
-            [actor.organization_id, DEFAULT_AGENT, name],
-        )
-        return _layered(actor, name, dict(cursor.fetchall()))
+    stored = run_statement(
+        "SELECT name, profile::json FROM accounts_agent WHERE organization_id = %s AND name IN (%s, %s)",
+        [actor.organization_id, DEFAULT_AGENT, name],
+    )
+    return _layered(actor, name, dict(stored))
 
 
 def list_profiles(actor: Actor) -> dict[str, Profile]:

@@ -22,7 +22,8 @@ _STRETCH = """
                         ELSE s.ended_at END,
         overlaps_owed = NOT s.is_manual
     FROM unnest(%(values)s::{type}[], %(firsts)s::timestamptz[], %(lasts)s::timestamptz[]) AS w(value, first, last)
-    WHERE s.organization_id = %(organization)s AND s.project_id = %(project)s AND s.{column} = w.value {indexed}
+    WHERE s.organization_id = %(organization)s AND s.project_id = (SELECT %(project)s::bigint)
+      AND s.{column} = w.value {indexed}
     RETURNING {{columns}}
 """
 _STRETCH_BY_NUMBER = _STRETCH.format(type="integer", column="number", indexed="")

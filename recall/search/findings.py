@@ -29,7 +29,13 @@ def cache_key(first: Ranking, *, is_reranked: bool) -> str:
     asked = first.asked
     best = first.pool.rows[np.sort(first.order[:_DECIDING_ROWS])]
     parts = [
-        [asked.reach.condition, sorted(asked.reach.excluded_ids), asked.limit, dict(asked.source_weights)],
+        [
+            asked.reach.condition,
+            asked.reach.times,
+            sorted(asked.reach.excluded_ids),
+            asked.limit,
+            dict(asked.source_weights),
+        ],
         [asked.query.text, asked.query.file_terms, asked.query.synonyms, asked.uses_words],
         [asked.closeness and settings.EMBEDDING_MODEL, is_reranked and settings.RERANKING_MODEL],
         [best["id"].tolist(), best["ends"].tolist()],

@@ -1,13 +1,13 @@
 """Reads the rows that a ranking chose, through the visibility rule once more."""
 
-from django.db import connection
-
 from accounts.actor import Actor
+from accounts.statements import run_statement
 from memory.models import Observation
 from memory.rows import as_array, columns_of, row_from
 from memory.visibility import observation_rule
 from recall.search.confidence import WEAK_BELOW, scores
 from recall.search.ranking import Ranking
+from recall.search.reach import STEADY_PLANS
 from recall.search.request import SearchRequest
 from recall.search.results import Hit
 
@@ -34,12 +34,12 @@ def load_hits(actor: Actor, ranking: Ranking, request: SearchRequest) -> list[Hi
     rule = observation_rule(actor)
     statement = _ROWS.format(is_visible=rule.sql("o"), later_is_visible=rule.sql("later"))
     rows = {}
-    with connection.cursor() as cursor:
-        cursor.execute(statement, [as_array([each[0] for each in chosen])])
-        for *values, replacement_is_visible in cursor.fetchall():
-            row = row_from(Observation, values)
-            row.replaced_by_id = row.replaced_by_id if replacement_is_visible else None
-            rows[row.pk] = row
+    for *values, replacement_is_visible in run_statement(
+        statement, [as_array([each[0] for each in chosen])], STEADY_PLANS
+    ):
+        row = row_from(Observation, values)
+        row.replaced_by_id = row.replaced_by_id if replacement_is_visible else None
+        rows[row.pk] = row
     closeness, term_weights = ranking.asked.closeness, ranking.term_weights()
     return [
         Hit(

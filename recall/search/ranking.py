@@ -20,7 +20,7 @@ from recall.search.request import LEXICAL, RELATED, SEMANTIC
 from recall.search.semantic import Closeness
 from recall.search.weights import source_of, weigh
 
-QUICK = Budget(matching=550, recent=60, anchors=20, nearest=30, compared=80)
+QUICK = Budget(matching=330, recent=60, anchors=20, nearest=20, compared=50)
 WIDE = Budget(matching=3300, recent=300, anchors=60, nearest=100, compared=300)
 # Unrelated texts reach about 0.2 with all-MiniLM-L6-v2, and two texts in a language it does not know, far more.
 _NEAR_ENOUGH = 0.3

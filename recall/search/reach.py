@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC
+from datetime import datetime
 from typing import Any
 
 from django.db import connection
 
 from accounts.actor import Actor
+from accounts.statements import run_statement
 from memory.intake import PERSONAL
 from memory.listing import Filters
 from memory.models import Observation
@@ -16,7 +17,8 @@ from memory.search_index import personal_shelf
 from memory.visibility import observation_rule
 
 # Each statement's shape fixes its plan. These keep it so when Postgres has no statistics yet, just after an import.
-_STEADY_PLANS = "SET LOCAL enable_seqscan = off; SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0;"
+STEADY_PLANS = "SET LOCAL enable_seqscan = off; SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0;"
+_COMPARISONS = {"since": ">=", "until": "<="}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +31,8 @@ class Reach:
     session_project_ids: list[int]
     # Visibility and the filters, on `memory_observation`, with its percent signs doubled.
     condition: str
+    # The condition's parameters. Every search has other times, which must not make it another statement.
+    times: Mapping[str, datetime]
     # Only shown rows are held to this. They still lend their neighbours context.
     excluded_ids: Collection[int]
 
@@ -48,13 +52,10 @@ class Reach:
             "projects": as_array(self.project_ids),
             "session_projects": as_array(self.session_project_ids),
             "shelves": as_array(self.shelves),
+            **self.times,
             **(parameters or {}),
         }
-        with connection.cursor() as cursor:
-            cursor.execute(f"{_STEADY_PLANS} {settings} {sql}", given)
-            while cursor.nextset():
-                pass
-            return list(cursor.fetchall())
+        return run_statement(sql, given, f"{STEADY_PLANS} {settings}")
 
 
 def reach_of(actor: Actor, project_ids: Sequence[int], filters: Filters, excluded_ids: Collection[int] = ()) -> Reach:
@@ -66,6 +67,7 @@ def reach_of(actor: Actor, project_ids: Sequence[int], filters: Filters, exclude
         shelves=projects + ([personal_shelf(actor.member_id)] if actor.member_id else []),
         session_project_ids=sorted(actor.projects if actor.member_id else project_ids),
         condition=_condition(actor, project_ids, filters),
+        times={name: moment for name in _COMPARISONS if (moment := getattr(filters, name))},
         excluded_ids=excluded_ids,
     )
 
@@ -73,11 +75,11 @@ def reach_of(actor: Actor, project_ids: Sequence[int], filters: Filters, exclude
 def _condition(actor: Actor, project_ids: Sequence[int], filters: Filters) -> str:
     # Most searches have no filter, or only times. Compiling those through the ORM would take a tenth of the search.
     parts = [observation_rule(actor, project_ids).sql("memory_observation")]
-    for comparison, moment in ((">=", filters.since), ("<=", filters.until)):
-        if moment:
-            parts.append(f"memory_observation.created_at {comparison} '{moment.astimezone(UTC).isoformat()}'")
+    for name, comparison in _COMPARISONS.items():
+        if getattr(filters, name):
+            parts.append(f"memory_observation.created_at {comparison} %({name})s")
     if others := replace(filters, since=None, until=None).as_q(actor):
         query = Observation.objects.filter(others).query
         sql, parameters = query.get_compiler(connection=connection).compile(query.where)
-        parts.append(f"({connection.ops.compose_sql(sql, parameters)})")  # type: ignore[attr-defined]
-    return " AND ".join(parts).replace("%", "%%")
+        parts.append(f"({connection.ops.compose_sql(sql, parameters)})".replace("%", "%%"))  # type: ignore[attr-defined]
+    return " AND ".join(parts)

@@ -84,6 +84,7 @@ def _run(actor: Actor, result: SearchResult, is_patient: bool) -> None:
     if plan.may_escalate and result.mode != DEEP and _is_weak(result):
         result.mode = MODES[MODES.index(result.mode) + 1]
         ranking = _pass(result, replace(ranking.asked, mode=result.mode))
+    _share_out_times(result, ranking.asked.closeness)
     if RELATED in result.source_status and len(ranking.order):
         ranking = _deepened(actor, result, ranking, is_patient)
     result.candidates = len(ranking.pool)
@@ -93,8 +94,6 @@ def _run(actor: Actor, result: SearchResult, is_patient: bool) -> None:
         if status == results.EMPTY and any(source in hit.sources for hit in result.hits):
             result.source_status[source] = results.RETURNED
     closeness = ranking.asked.closeness
-    if closeness:
-        result.timings_ms["embedding"] = round(closeness.waited_seconds * 1000, 2)
     if closeness and len(closeness.missing) > _NOTICEABLY_MANY:
         result.warnings.append("Many memories are not embedded yet, so for now only their words can match.")
 
@@ -187,6 +186,15 @@ def _is_weak(result: SearchResult) -> bool:
     last, profile = result.attempts[-1], result.profile
     enough = min(profile.escalate_min_results, result.request.limit)
     return last.result_count < enough or last.top_score < profile.escalate_min_top_score
+
+
+def _share_out_times(result: SearchResult, closeness: Closeness | None) -> None:
+    """The two sources take turns within the ranking. Computing the features counts as the lexical one's time."""
+    times, semantic = result.timings_ms, 0.0
+    if closeness:
+        times["embedding"] = round(closeness.waited_seconds * 1000, 2)
+        semantic = times[SEMANTIC] = round(times["embedding"] + closeness.compared_seconds * 1000, 2)
+    times[LEXICAL] = round(max(times["ranking"] - semantic, 0), 2)
 
 
 @contextmanager

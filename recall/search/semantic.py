@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import repeat
 from time import perf_counter
 from typing import Any
 
@@ -69,11 +70,13 @@ class Closeness:
     reach: Reach
     vector: Future[Vector]
     cosines: dict[int, float] = field(default_factory=dict)
-    # How far through a memory (0 to 1) its best passage begins.
+    # How far through a memory (0 to 1) its best passage begins, unless that is its first.
     nearest_at: dict[int, float] = field(default_factory=dict)
     # Asked for, but not embedded yet.
     missing: set[int] = field(default_factory=set)
+    # Spent waiting for the query's vector, and comparing it in Postgres.
     waited_seconds: float = 0
+    compared_seconds: float = 0
 
     @classmethod
     def to(cls, text: str, reach: Reach, encoder: Encoder, *, is_deep: bool = False) -> "Closeness":
@@ -81,25 +84,25 @@ class Closeness:
 
     def of(self, ids: Positions) -> Floats:
         """NaN where a memory has not been compared."""
-        return np.array([self.cosines.get(each, np.nan) for each in ids.tolist()])
+        return np.fromiter(map(self.cosines.get, ids.tolist(), repeat(np.nan)), np.float64, len(ids))
 
     def compare_all(self, ids: Iterable[int]) -> None:
         """For shelves that are read whole. Only `ids`, which are the rows within reach, are kept."""
         if wanted := self._unknown(ids):
-            [(passages,)] = self.reach.read(f"SELECT {_COMPARE.format(which=_ON_SHELVES)}", self._parameters)
+            [(passages,)] = self._read(f"SELECT {_COMPARE.format(which=_ON_SHELVES)}", self._parameters)
             self._keep(wanted, passages)
 
     def compare(self, ids: Iterable[int]) -> None:
         if wanted := self._unknown(ids):
             statement = f"SELECT {_COMPARE.format(which=_OF_MEMORIES.format(ids=_IDS))}"
-            [(passages,)] = self.reach.read(statement, self._parameters | {"ids": as_array(wanted)})
+            [(passages,)] = self._read(statement, self._parameters | {"ids": as_array(wanted)})
             self._keep(wanted, passages)
 
     def nearest(self, count: int, *, at_least: int, comparing: Iterable[int]) -> Collection[int]:
         """Up to about `count` memories within reach that lie nearest. They are compared, and so is `comparing`."""
         wanted = self._unknown(comparing)
         parameters = self._parameters | {"count": count, "ids": as_array(wanted)}
-        [(has_graph, walked, scanned, passages)] = self.reach.read(
+        [(has_graph, walked, scanned, passages)] = self._read(
             _NEAREST.format(within_reach=self.reach.observation("e.observation_id")),
             parameters,
             _GRAPH_SETTINGS.format(width=count, patience=3000 + 50 * count),
@@ -107,7 +110,7 @@ class Closeness:
         found = {*walked, *scanned}
         self._keep(wanted | found, passages)
         if has_graph and len(set(walked)) < min(at_least, count):
-            rows = self.reach.read(_NEAREST_EXACTLY.format(condition=self.reach.condition), parameters)
+            rows = self._read(_NEAREST_EXACTLY.format(condition=self.reach.condition), parameters)
             found |= {row_id for (row_id,) in rows}
             self.compare(found)
         return found
@@ -120,6 +123,12 @@ class Closeness:
         in_graph = vector[: Embedding.GRAPH_DIMENSIONS]
         return {"vector": as_literal(vector), "graph_vector": as_literal(in_graph), "model": model_key()}
 
+    def _read(self, sql: str, parameters: dict[str, Any], settings: str = "") -> list[Any]:
+        started = perf_counter()
+        rows = self.reach.read(sql, parameters, settings)
+        self.compared_seconds += perf_counter() - started
+        return rows
+
     def _unknown(self, ids: Iterable[int]) -> set[int]:
         return set(ids).difference(self.cosines, self.missing)
 
@@ -127,10 +136,9 @@ class Closeness:
         passages = np.frombuffer(sent or b"", _PASSAGE)
         passages = passages[np.argsort(passages["distance"])]
         found, first, sizes = np.unique(passages["id"], return_index=True, return_counts=True)
-        best = passages[first]
-        for row_id, distance, place in zip(
-            found.tolist(), best["distance"].tolist(), (best["passage"] / sizes).tolist(), strict=True
-        ):
-            if row_id in ids:
-                self.cosines[row_id], self.nearest_at[row_id] = -distance, place
+        is_wanted = np.fromiter(map(ids.__contains__, found.tolist()), np.bool_, len(found))
+        best, sizes = passages[first[is_wanted]], sizes[is_wanted]
+        self.cosines.update(zip(best["id"].tolist(), (-best["distance"]).tolist(), strict=True))
+        later = best["passage"] > 0
+        self.nearest_at.update(zip(best["id"][later].tolist(), (best["passage"] / sizes)[later].tolist(), strict=True))
         self.missing |= ids.difference(self.cosines)

@@ -76,7 +76,7 @@ def test_metrics_count_requests_result_states_and_source_times(acme, scrape):
         return [
             scrape("cairn_requests_total", route="/api/v1/search", status="200"),
             scrape("cairn_searches_total", result_state="empty"),
-            scrape("cairn_search_source_seconds_count", source="ranking"),
+            scrape("cairn_search_source_seconds_count", source="lexical"),
         ]
 
     acme.save("Deploys need the VPN.")

@@ -1,0 +1,98 @@
+"""Running the statements of every search and save. Postgres takes as long to plan most of them as to run them."""
+
+import re
+from collections import OrderedDict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import count
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from django.db import connection
+from django.db.backends.utils import CursorWrapper
+
+Parameters = Mapping[str, Any] | Sequence[Any]
+
+# A plan takes about 200 kB in each connection.
+MOST_PREPARED = 32
+# A statement that names a tenant's projects is only worth preparing while that tenant is busy.
+_RUNS_UNPREPARED = 3
+_LONGEST_PREPARED = 30_000
+_PLACEHOLDER = re.compile(r"%%|(?P<limit>LIMIT )?%(?:\((?P<name>\w+)\))?s")
+_numbers = count()
+
+
+@dataclass
+class _Statement:
+    name: str
+    # With $1, $2… for its parameters, but a LIMIT decides the plan, so each is a `%s` to be filled in.
+    numbered: str
+    limits: list[str | int]
+    arguments: list[str | int]
+    runs: int = 0
+
+
+# By connection: its prepared statements, least recently used first. None behind a pooler.
+_prepared: WeakKeyDictionary[Any, OrderedDict[str, None] | None] = WeakKeyDictionary()
+
+
+def run_statement(sql: str, parameters: Parameters, settings: str = "") -> list[Any]:
+    """The rows of a statement that runs often, after `settings`, in one transaction and one round trip.
+
+    Its plan must suit any values, and Postgres must be able to tell each parameter's type from the statement.
+    """
+    with connection.cursor() as cursor:
+        if len(sql) <= _LONGEST_PREPARED and (call := _prepared_call(cursor, _parsed(sql), parameters)):
+            sql, parameters = call
+        cursor.execute(f"{settings} {sql}", parameters)
+        cursor.set_result(-1)
+        return list(cursor.fetchall()) if cursor.pgresult.nfields else []
+
+
+def _prepared_call(cursor: CursorWrapper, statement: _Statement, given: Any) -> tuple[str, list[Any]] | None:
+    statement.runs += 1
+    if statement.runs <= _RUNS_UNPREPARED or (prepared := _prepared_in(cursor)) is None:
+        return None
+    limits = [int(given[each]) for each in statement.limits]
+    name = "_".join([statement.name, *map(str, limits)])
+    if name not in prepared:
+        # Below Django, so that a request counts the same queries whichever connection it gets.
+        with connection.wrap_database_errors:
+            if len(prepared) >= MOST_PREPARED:
+                cursor.cursor.execute(f"DEALLOCATE {prepared.popitem(last=False)[0]}")
+            cursor.cursor.execute(f"PREPARE {name} AS {statement.numbered}", limits)
+        prepared[name] = None
+    prepared.move_to_end(name)
+    places = f"({', '.join(['%s'] * len(statement.arguments))})" if statement.arguments else ""
+    call = f"SET LOCAL plan_cache_mode = force_generic_plan; EXECUTE {name} {places}"
+    return call, [given[each] for each in statement.arguments]
+
+
+def _prepared_in(cursor: CursorWrapper) -> OrderedDict[str, None] | None:
+    session = cursor.connection
+    if session not in _prepared:
+        # A pooler, which may give each transaction another session, greets with a process id of its own making.
+        with connection.wrap_database_errors:
+            [process_id] = cursor.cursor.execute("SELECT pg_backend_pid()").fetchone()
+        _prepared[session] = OrderedDict() if process_id == session.info.backend_pid else None
+    return _prepared[session]
+
+
+@lru_cache(maxsize=4 * MOST_PREPARED)
+def _parsed(sql: str) -> _Statement:
+    statement, positions = _Statement(f"cairn_{next(_numbers)}", "", [], []), count()
+
+    def numbered(match: re.Match[str]) -> str:
+        if match[0] == "%%":
+            return "%%"
+        key = match["name"] or next(positions)
+        if match["limit"]:
+            statement.limits.append(key)
+            return "LIMIT %s"
+        if key not in statement.arguments:
+            statement.arguments.append(key)
+        return f"${statement.arguments.index(key) + 1}"
+
+    statement.numbered = _PLACEHOLDER.sub(numbered, sql)
+    return statement
