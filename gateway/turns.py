@@ -29,7 +29,8 @@ TURNS_AMONG_OTHERS = 2
 FLOOD = 3
 YIELD_SECONDS = 0.05
 MOST_WAITING = 500
-LONGEST_WAIT_SECONDS = 10.0
+# Short, because a request that gets its turn may still wait for a stalled database.
+LONGEST_WAIT_SECONDS = 4.0
 MOST_KEYS = 50_000
 UNKNOWN = 0
 
