@@ -1,9 +1,10 @@
 """Running the statements of every search and save. Postgres takes as long to plan most of them as to run them."""
 
 import re
+import time
 from collections import OrderedDict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import count
 from typing import Any
@@ -19,6 +20,8 @@ MOST_PREPARED = 32
 # A statement that names a tenant's projects is only worth preparing while that tenant is busy.
 _RUNS_UNPREPARED = 3
 _LONGEST_PREPARED = 30_000
+# A plan made for an empty table reads all of it, however it grows. Planning again after this much use costs 1%.
+PLAN_SECONDS = 0.2
 _PLACEHOLDER = re.compile(r"%%|(?P<limit>LIMIT )?%(?:\((?P<name>\w+)\))?s")
 _numbers = count()
 
@@ -30,11 +33,16 @@ class _Statement:
     numbered: str
     limits: list[str | int]
     arguments: list[str | int]
-    runs: int = 0
+    runs: Iterator[int] = field(default_factory=count)
+
+    def call(self, name: str, given: Any) -> tuple[str, list[Any]]:
+        places = f"({', '.join(['%s'] * len(self.arguments))})" if self.arguments else ""
+        sql = f"SET LOCAL plan_cache_mode = force_generic_plan; EXECUTE {name} {places}"
+        return sql, [given[each] for each in self.arguments]
 
 
-# By connection: its prepared statements, least recently used first. None behind a pooler.
-_prepared: WeakKeyDictionary[Any, OrderedDict[str, None] | None] = WeakKeyDictionary()
+# By connection: the seconds spent in each of its prepared statements, least recently used first. None behind a pooler.
+_prepared: WeakKeyDictionary[Any, OrderedDict[str, float] | None] = WeakKeyDictionary()
 
 
 def run_statement(sql: str, parameters: Parameters, settings: str = "") -> list[Any]:
@@ -43,33 +51,41 @@ def run_statement(sql: str, parameters: Parameters, settings: str = "") -> list[
     Its plan must suit any values, and Postgres must be able to tell each parameter's type from the statement.
     """
     with connection.cursor() as cursor:
-        if len(sql) <= _LONGEST_PREPARED and (call := _prepared_call(cursor, _parsed(sql), parameters)):
-            sql, parameters = call
-        cursor.execute(f"{settings} {sql}", parameters)
-        cursor.set_result(-1)
-        return list(cursor.fetchall()) if cursor.pgresult.nfields else []
+        statement = _parsed(sql) if len(sql) <= _LONGEST_PREPARED else None
+        if not statement or next(statement.runs) < _RUNS_UNPREPARED or (prepared := _prepared_in(cursor)) is None:
+            return _rows(cursor, f"{settings} {sql}", parameters)
+        name, started = _prepare(cursor, prepared, statement, parameters), time.monotonic()
+        call, arguments = statement.call(name, parameters)
+        try:
+            return _rows(cursor, f"{settings} {call}", arguments)
+        finally:
+            prepared[name] += time.monotonic() - started
 
 
-def _prepared_call(cursor: CursorWrapper, statement: _Statement, given: Any) -> tuple[str, list[Any]] | None:
-    statement.runs += 1
-    if statement.runs <= _RUNS_UNPREPARED or (prepared := _prepared_in(cursor)) is None:
-        return None
+def _rows(cursor: CursorWrapper, sql: str, parameters: Parameters) -> list[Any]:
+    cursor.execute(sql, parameters)
+    cursor.set_result(-1)
+    return list(cursor.fetchall()) if cursor.pgresult.nfields else []
+
+
+def _prepare(cursor: CursorWrapper, prepared: OrderedDict[str, float], statement: _Statement, given: Any) -> str:
+    """The name that the statement has in this connection."""
     limits = [int(given[each]) for each in statement.limits]
     name = "_".join([statement.name, *map(str, limits)])
-    if name not in prepared:
+    if name not in prepared or prepared[name] > PLAN_SECONDS:
         # Below Django, so that a request counts the same queries whichever connection it gets.
         with connection.wrap_database_errors:
-            if len(prepared) >= MOST_PREPARED:
-                cursor.cursor.execute(f"DEALLOCATE {prepared.popitem(last=False)[0]}")
+            if name in prepared or len(prepared) >= MOST_PREPARED:
+                dropped = name if name in prepared else next(iter(prepared))
+                cursor.cursor.execute(f"DEALLOCATE {dropped}")
+                del prepared[dropped]
             cursor.cursor.execute(f"PREPARE {name} AS {statement.numbered}", limits)
-        prepared[name] = None
+        prepared[name] = 0
     prepared.move_to_end(name)
-    places = f"({', '.join(['%s'] * len(statement.arguments))})" if statement.arguments else ""
-    call = f"SET LOCAL plan_cache_mode = force_generic_plan; EXECUTE {name} {places}"
-    return call, [given[each] for each in statement.arguments]
+    return name
 
 
-def _prepared_in(cursor: CursorWrapper) -> OrderedDict[str, None] | None:
+def _prepared_in(cursor: CursorWrapper) -> OrderedDict[str, float] | None:
     session = cursor.connection
     if session not in _prepared:
         # A pooler, which may give each transaction another session, greets with a process id of its own making.

@@ -1,7 +1,7 @@
 import pytest
 from django.db import DataError, connection, transaction
 
-from accounts.statements import MOST_PREPARED, run_statement
+from accounts.statements import MOST_PREPARED, PLAN_SECONDS, run_statement
 
 ENOUGH_TO_PREPARE = range(6)
 
@@ -49,3 +49,18 @@ def test_the_settings_of_a_statement_end_with_it():
     with connection.cursor() as cursor:
         cursor.execute("SELECT current_setting('work_mem') = '77kB', current_setting('plan_cache_mode')")
         assert cursor.fetchone() == (False, "auto")
+
+
+def test_a_plan_made_for_an_empty_table_does_not_outlast_its_growth():
+    sql = "SELECT n, pg_sleep(%s::float) FROM growing WHERE n = ANY(%s::int[])"
+    scans = "SELECT idx_scan FROM pg_stat_xact_user_tables WHERE relname = 'growing'"
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("CREATE TEMPORARY TABLE growing (n int PRIMARY KEY) ON COMMIT DROP; ANALYZE growing")
+        for _ in ENOUGH_TO_PREPARE:
+            run_statement(sql, [0, [7]])
+        cursor.execute("INSERT INTO growing SELECT generate_series(1, 50000)")
+        run_statement(sql, [PLAN_SECONDS, [7]])
+        assert cursor.execute(scans).fetchone() == (0,)
+
+        assert run_statement(sql, [0, [7]]) == [(7, "")]
+        assert cursor.execute(scans).fetchone() == (1,)
