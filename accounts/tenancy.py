@@ -15,6 +15,13 @@ class TenantRow(models.Model):
         abstract = True
 
 
+def organization_of_parent() -> "models.ForeignKey[Any]":
+    """For a busy table with a required `same_tenant` field, which proves the organisation without a second check."""
+    return models.ForeignKey(
+        "accounts.Organization", on_delete=models.CASCADE, related_name="+", db_index=False, db_constraint=False
+    )
+
+
 class SameTenant(models.BaseConstraint):
     """A foreign key on (organization_id, column), so that the database refuses a row that crosses tenants.
 

@@ -20,7 +20,7 @@ from memory.models import Observation, Revision
 from memory.models.authorship import AuthoredRow, new_sync_id
 from memory.models.observations import TEXT_FIELDS
 from memory.rows import insert_rows, new_row, update_rows
-from memory.search_index import index_observations, unindex_observations
+from memory.search_index import indexing, unindex_observations
 from memory.sessions.on_demand import mark_changed
 
 Action = Revision.Action
@@ -127,15 +127,13 @@ class Changes:
     def write(self, *, past_quota: bool = False) -> None:
         if not past_quota:
             self._charge()
-        insert_rows(self._new)
-        update_rows(list(self._changed.values()))
-        for row, revision in self._revisions:
-            revision.observation_id = row.pk
-        insert_rows([revision for _, revision in self._revisions])
-
         reindexed = list(self._reindexed.values())
-        if live := [row for row in (*self._new, *reindexed) if not row.deleted_at and not row.held_at]:
-            index_observations(live)
+        with indexing([row for row in (*self._new, *reindexed) if not row.deleted_at and not row.held_at]):
+            insert_rows(self._new)
+            update_rows(list(self._changed.values()))
+            for row, revision in self._revisions:
+                revision.observation_id = row.pk
+            insert_rows([revision for _, revision in self._revisions])
         if gone := [row.pk for row in reindexed if row.deleted_at or row.held_at]:
             unindex_observations(gone)
         if reindexed:

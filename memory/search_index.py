@@ -1,7 +1,11 @@
 """Keeps the search tables in step with observations, inside the transaction that changes them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import copy_context
 from hashlib import blake2b
+from itertools import islice
 from typing import Any
 
 import orjson
@@ -56,16 +60,33 @@ SELECT organization_id, shelf, -1, keys FROM documents
 """
 
 _ROWS_A_STATEMENT = 500
+_WORTH_A_THREAD = 50
 
 
 def index_observations(rows: Sequence[Observation]) -> None:
     """Make rows findable as they now are. Call it after they were inserted, changed, moved or restored."""
     live = list({row.pk: row for row in rows if row.deleted_at is None}.values())
-    for start in range(0, len(live), _ROWS_A_STATEMENT):
-        part = live[start : start + _ROWS_A_STATEMENT]
-        documents = orjson.dumps([_document(row) for row in part]).decode()
-        run_statement(_INDEX, [documents, as_array([row.pk for row in part]), analysis.VERSION])
-    for organization_id in {row.organization_id for row in live}:
+    _index(live, map(_document, live))
+
+
+@contextmanager
+def indexing(live: Sequence[Observation]) -> Iterator[None]:
+    """Makes rows findable after the block has stored them. Many are analysed meanwhile, while Postgres works."""
+    if len(live) < _WORTH_A_THREAD:
+        yield
+        index_observations(live)
+        return
+    with ThreadPoolExecutor(1) as thread:
+        documents = thread.submit(copy_context().run, lambda: [_document(row) for row in live])
+        yield
+    _index(live, documents.result())
+
+
+def _index(rows: Sequence[Observation], documents: Iterable[dict[str, Any]]) -> None:
+    with_ids = ({"id": row.pk, **document} for row, document in zip(rows, documents, strict=True))
+    while part := list(islice(with_ids, _ROWS_A_STATEMENT)):
+        run_statement(_INDEX, [orjson.dumps(part).decode(), as_array([each["id"] for each in part]), analysis.VERSION])
+    for organization_id in {row.organization_id for row in rows}:
         owed_work.announce(organization_id, "term_counts", "embeddings")
 
 
@@ -102,7 +123,6 @@ def _document(row: Observation) -> dict[str, Any]:
     analysed = analyse_memory(row.title, row.content, labels, row.files)
     shelf = shelf_of(row)
     return {
-        "id": row.pk,
         "organization_id": row.organization_id,
         "shelf": shelf,
         "title_end": analysed.title_end,

@@ -3,7 +3,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from accounts.tenancy import TenantRow, same_tenant
+from accounts.tenancy import TenantRow, organization_of_parent, same_tenant
 from memory.models.authorship import AuthoredRow, ScopedRow
 
 
@@ -30,6 +30,7 @@ OUTSIDE_IDS = ("external_id", "sync_id", "item_id", "file_name")
 class Observation(ScopedRow, ObservationText):
     """One remembered thing: an engram observation, a ztlctl item or a ContextLattice file."""
 
+    organization = organization_of_parent()
     session = models.ForeignKey(
         "memory.Session", models.DO_NOTHING, related_name="observations", db_constraint=False, db_index=False
     )
@@ -129,6 +130,7 @@ class Revision(AuthoredRow, ObservationText):
         DELETED = "deleted"
         RESTORED = "restored"
 
+    organization = organization_of_parent()
     observation = models.ForeignKey(
         Observation, models.CASCADE, related_name="revisions", db_constraint=False, db_index=False
     )

@@ -9,12 +9,13 @@ from django.contrib.postgres.search import SearchVectorField
 from django.db import models
 from pgvector.django import HalfVectorField
 
-from accounts.tenancy import TenantRow, same_tenant
+from accounts.tenancy import TenantRow, organization_of_parent, same_tenant
 
 
 class SearchDocument(TenantRow):
     """A live observation's terms: `lexemes` finds it, and `keys` (see `AnalysedMemory`) ranks it."""
 
+    organization = organization_of_parent()
     observation = models.OneToOneField(
         "memory.Observation", models.CASCADE, primary_key=True, related_name="+", db_constraint=False
     )
@@ -64,6 +65,7 @@ class EmbeddingState(TenantRow):
 
     NO_MODEL = 0
 
+    organization = organization_of_parent()
     observation = models.OneToOneField(
         "memory.Observation", models.CASCADE, primary_key=True, related_name="+", db_constraint=False
     )

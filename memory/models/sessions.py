@@ -3,7 +3,7 @@ from django.db import models
 from django.db.models import F, Func, Q
 from django.utils import timezone
 
-from accounts.tenancy import TenantRow, same_tenant
+from accounts.tenancy import TenantRow, organization_of_parent, same_tenant
 from memory.models.authorship import AuthoredRow, ScopedRow
 
 
@@ -17,6 +17,7 @@ def folded(text: str) -> str:
 
 
 class Session(AuthoredRow):
+    organization = organization_of_parent()
     project = models.ForeignKey(
         "accounts.Project", models.CASCADE, related_name="+", db_constraint=False, db_index=False
     )

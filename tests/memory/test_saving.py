@@ -98,6 +98,19 @@ def test_a_batch_with_a_bad_row_names_it_and_stores_nothing(acme, bad):
     assert ok(acme.get("/projects"))["results"] == []
 
 
+def test_each_row_of_a_large_batch_keeps_its_own_values_and_is_found(acme):
+    flags = [1, True] * 30
+    rows = [{"project": "shop", "content": f"Ticket t{n}.", "metadata": {"on": on}} for n, on in enumerate(flags)]
+    ids = ok(acme.post("/observations/batch", {"observations": rows}))["ids"]
+
+    stored = [ok(acme.get(f"/observations/{each}")) for each in ids[-2:]]
+    assert [(row["content"], repr(row["metadata"]["on"])) for row in stored] == [
+        ("Ticket t58.", "1"),
+        ("Ticket t59.", "True"),
+    ]
+    assert ok(acme.post("/search", {"project": "shop", "query": "t59"}))["results"][0]["id"] == ids[-1]
+
+
 def test_private_text_is_never_stored(door, acme):
     saved = door.save("Keep <PRIVATE>one\ntwo</private> this <private>3</private>.", title="<private>t</private>")
     row = ok(acme.get(f"/observations/{saved['id']}"))

@@ -174,3 +174,11 @@ def test_the_database_refuses_a_row_that_crosses_tenants(acme, globex):
     ours, theirs = (Observation.objects.get(pk=tenant.save("Anything.")["id"]) for tenant in (acme, globex))
     with pytest.raises(IntegrityError, match="same_tenant"), transaction.atomic():
         Observation.objects.filter(pk=ours.pk).update(session_id=theirs.session_id)
+
+
+@pytest.mark.parametrize("model", ["Session", "Observation", "Revision", "SearchDocument", "EmbeddingState"])
+def test_the_database_refuses_a_row_of_no_organisation(acme, model):
+    rows = apps.get_model("memory", model).objects.filter(organization_id=acme.id)
+    acme.save("Anything.")
+    with pytest.raises(IntegrityError, match="same_tenant"), transaction.atomic():
+        rows.update(organization_id=-1)
