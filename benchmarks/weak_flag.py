@@ -24,12 +24,15 @@ from recall.search.confidence import WEAK_BELOW, chances, evidence
 from recall.search.weights import fitted
 
 TABLES = {"confidence": False, "confidence_with_meaning": True}
-HOME, AWAY, SWAPPED = "at home", "away", "names swapped"
+HOME, AWAY, SWAPPED, FAR = "at home", "away", "names swapped", "far down"
+# Results this far down share a word or two with the query, and little else.
+FAR_RANKS = [50, 100, 150]
 # What a row counts for in the fit. At home, a row that is no labelled answer is often on the subject all the same.
-COUNTS = {"answer": 1.0, HOME: 0.01, AWAY: 1.0, SWAPPED: 0.15}
+COUNTS = {"answer": 1.0, HOME: 0.01, AWAY: 0.7, SWAPPED: 0.1, FAR: 0.05}
 PULL = 1e-3
-# Matching more never lowers a score, and a row far behind the best always scores lower.
-BOUNDS = {"bias": (None, 0), "names_missing": (None, 0), "gap": (None, -0.15)}
+# Matching more never lowers a score, and a row far behind the best always scores lower. Only in a small project does a
+# row with one of the query's words come near the top, and the sets have none to teach that.
+BOUNDS = {"bias": (None, 0), "names_missing": (None, 0), "gap": (None, -0.15), "terms_short": (None, -6)}
 
 
 @dataclass
@@ -38,6 +41,13 @@ class Asked:
     where: str
     evidence: dict
     is_answer: np.ndarray
+
+    def judged(self):
+        """The ranks that the fit learns from, each with its kind."""
+        if self.where != HOME:
+            return [(0, self.where)][: len(self.is_answer)]
+        far = [(rank, FAR) for rank in FAR_RANKS if rank < len(self.is_answer) and not self.is_answer[rank]]
+        return [(rank, "answer" if is_answer else HOME) for rank, is_answer in enumerate(self.is_answer[:10])] + far
 
 
 def speakers(sets, project):
@@ -77,9 +87,9 @@ def gather(sets):
         by_words = {name: values for name, values in balanced.features.items() if "meaning" not in name}
         for table, with_meaning in TABLES.items():
             ranking = balanced if with_meaning else replace(balanced, features=by_words)
-            best = ranking.order[:10]
-            inputs = evidence(ranking, best) if len(best) else {}
-            asked[table].append(Asked(label, where, inputs, np.isin(ranking.pool.ids[best], list(answers))))
+            order = ranking.order[: FAR_RANKS[-1] + 1]
+            inputs = evidence(ranking, order) if len(order) else {}
+            asked[table].append(Asked(label, where, inputs, np.isin(ranking.pool.ids[order], list(answers))))
     return asked
 
 
@@ -87,10 +97,10 @@ def fit(asked, start):
     """Logistic regression on the right answers at home, against the best row elsewhere and the others at home."""
     rows, wanted, counts = [], [], []
     for each in asked:
-        for rank, is_answer in enumerate(each.is_answer if each.where == HOME else each.is_answer[:1]):
+        for rank, kind in each.judged():
             rows.append([each.evidence[name][rank] for name in start])
-            wanted.append(is_answer)
-            counts.append(COUNTS["answer" if is_answer else each.where])
+            wanted.append(kind == "answer")
+            counts.append(COUNTS[kind])
     rows, wanted, counts = np.array(rows), np.array(wanted, float), np.array(counts) / sum(counts)
 
     def loss(weights):
@@ -106,10 +116,15 @@ def fit(asked, start):
 def report(table, asked, weights):
     outcomes = defaultdict(list)
     for each in asked:
-        is_weak = chances(each.evidence, weights) < WEAK_BELOW if each.evidence else np.ones(0, bool)
-        outcomes[each.where, each.label].extend(is_weak[each.is_answer] if each.where == HOME else [is_weak.all()])
+        scores = np.minimum.accumulate(chances(each.evidence, weights)) if each.evidence else np.zeros(0)
+        is_weak = scores < WEAK_BELOW
+        if each.where != HOME:
+            outcomes[each.where, each.label].append(is_weak.all())
+        for rank, kind in each.judged():
+            if kind in ("answer", FAR):
+                outcomes[HOME if kind == "answer" else FAR, each.label].append(is_weak[rank])
     for (where, label), values in sorted(outcomes.items()):
-        what = "right answers marked weak" if where == HOME else "searches empty or all weak"
+        what = {HOME: "right answers marked weak", FAR: "results marked weak"}.get(where, "searches empty or all weak")
         mode = "balanced" if TABLES[table] else "fast"
         print(f"{mode:9}{label}, {where}: {np.mean(values):.1%} of {len(values)} {what}")
 

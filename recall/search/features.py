@@ -6,7 +6,7 @@ import numpy as np
 
 from recall.search.frequencies import Frequencies
 from recall.search.periods import Period
-from recall.search.pool import CONTENT, DAY, FILES, LABELS, TITLE, Floats, Pool, in_microseconds
+from recall.search.pool import CONTENT, DAY, FILES, LABELS, TITLE, Flags, Floats, Pool, Positions, in_microseconds
 from recall.search.query import Query
 
 Features = dict[str, Floats]
@@ -55,6 +55,16 @@ def coverage(query: Query, pool: Pool, frequencies: Frequencies) -> Floats:
     rarity = frequencies.rarity * (np.arange(query.width) < len(query.terms))
     share: Floats = np.minimum(pool.in_all_sections, 1) @ rarity / max(rarity.sum(), 1e-9)
     return share
+
+
+def terms_around(query: Query, pool: Pool, at: Positions) -> Flags:
+    """Which terms each of these memories holds. An answer may leave a question's words to its neighbours."""
+    counts = pool.in_all_sections[:, : len(query.terms)]
+    holds: Flags = counts[at] > 0
+    for distance in _WINDOW if query.is_question else ():
+        positions, exists = pool.shifted(distance)
+        holds |= (counts[positions[at]] > 0) & exists[at, None]
+    return holds
 
 
 def file_features(query: Query, pool: Pool, frequencies: Frequencies) -> Features:

@@ -111,3 +111,15 @@ def test_a_memory_is_found_before_the_workers_have_counted_its_words(acme, remem
     remember()
     fresh = acme.save("The narwhal cluster is new.", created_at="2001-01-01")["id"]
     assert acme.found("narwhal") == [fresh]
+
+
+def test_a_result_that_shares_one_word_is_weak_beside_the_answer_whatever_the_limit(acme, remember):
+    answer, *others = remember(
+        {"content": "The payment webhook retry limit is five, because the provider bans more.", "session": "a"},
+        {"content": "The upload limit is 20 MB for pictures.", "session": "b"},
+        {"content": "Payment icons live in the assets folder.", "session": "c"},
+    )
+    for query in ("payment webhook retry limit", "What is the retry limit of the payment webhook?"):
+        rows = acme.search(query)["results"]
+        assert {row["id"]: row["weak"] for row in rows} == {answer: False} | dict.fromkeys(others, True)
+        assert acme.search(query, limit=1)["results"][0]["score"] == rows[0]["score"]
