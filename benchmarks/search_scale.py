@@ -13,6 +13,7 @@ you will throw away.
 
 import argparse
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import psycopg
@@ -54,24 +55,32 @@ def shifted(*columns):
     return {column: f"{column} + {SHIFT}" for column in columns}
 
 
+@contextmanager
+def rebuilding(database, *indexes):
+    """Building an index again is several times quicker than adding to it."""
+    definitions = [database.execute("SELECT pg_get_indexdef(%s::regclass)", [name]).fetchone()[0] for name in indexes]
+    database.execute(f"DROP INDEX {', '.join(indexes)}")
+    yield
+    for definition in definitions:
+        database.execute(definition)
+
+
 def grow_project(database, project, options):
     changes = shifted("id", "session_id", "observation_id", "number") | {"vector": SCATTERED, "overlaps_owed": "false"}
-    changes |= {name: f"{name} || '-' || copy" for name in ("external_id", "sync_id")}
+    changes |= {name: f"coalesce(nullif({name}, '') || '-' || copy, '')" for name in ("external_id", "sync_id")}
     changes["created_at"] = "created_at - copy * interval '30 years'"
-    # Building the index again is several times quicker than adding to it.
-    [[index]] = database.execute("SELECT pg_get_indexdef('searchdocument_lexemes'::regclass)").fetchall()
-    database.execute("DROP INDEX searchdocument_lexemes")
-    for table in list(ROWS)[: 4 if options.vectors else 3]:
-        copy_rows(database, table, project, options.times - 1, changes)
-    database.execute(index)
+    with rebuilding(database, "searchdocument_lexemes", *["embedding_graph"] * options.vectors):
+        for table in list(ROWS)[: 4 if options.vectors else 3]:
+            copy_rows(database, table, project, options.times - 1, changes)
     database.execute("UPDATE memory_termcount SET count = count * %s WHERE shelf = %s", [options.times, project])
 
 
 def add_tenants(database, project, options):
     changes = shifted("id", "organization_id", "project_id", "session_id", "observation_id", "shelf")
     changes |= {"slug": "slug || '-' || copy", "author_id": "NULL", "key_id": "NULL", "overlaps_owed": "false"}
-    for table in ROWS:
-        copy_rows(database, table, project, options.organizations - 1, changes)
+    with rebuilding(database, "searchdocument_lexemes"):
+        for table in ROWS:
+            copy_rows(database, table, project, options.organizations - 1, changes)
 
 
 def main():

@@ -53,13 +53,18 @@ _OWED = f"""
     SELECT d.id, d.memory_id, d.version, '{Delivery.GONE}' FROM recall_delivery d
     WHERE d.observation_id IS NULL AND d.version <> '{Delivery.GONE}' AND {{recipient}}
     ORDER BY 2 LIMIT {MAX_AT_ONCE}"""
-# Most calls end here: an organisation without corrections has nothing to tell.
-_LAST_CORRECTION = f"""
-    SELECT max(corrected_at) > now() - %(kept)s::interval
+# Most calls end here, with a statement whose plan suits any organisation: the reader holds no outdated version.
+_MOST_CHECKED = 1_000
+_MAY_BE_OWED = f"""
+    SELECT max(corrected_at) > now() - interval '5 seconds',
+           count(*) = {_MOST_CHECKED}
            OR EXISTS (SELECT FROM recall_delivery WHERE reader = %(reader)s AND observation_id IS NULL
-                      AND version <> '{Delivery.GONE}'),
-           max(corrected_at) > now() - interval '5 seconds'
-    FROM memory_observation WHERE organization_id = %(organization)s AND corrected_at IS NOT NULL"""
+                      AND version <> '{Delivery.GONE}')
+           OR bool_or(EXISTS (SELECT FROM recall_delivery d WHERE d.observation_id = o.id
+                              AND d.reader || '' = %(reader)s AND d.version <> {deliveries.VERSION_SQL}))
+    FROM (SELECT * FROM memory_observation
+          WHERE organization_id = %(organization)s AND corrected_at > now() - %(kept)s::interval
+          ORDER BY corrected_at DESC LIMIT {_MOST_CHECKED}) o"""
 
 Kind = Literal["corrected", "replaced", "retracted", "restored"]
 
@@ -150,16 +155,19 @@ def _owed(actor: Actor, session: str | None, project: str | None) -> list[_Owed]
         "idle": IDLE_AFTER,
         "kept": deliveries.KEPT_FOR,
     }
-    [(has_any, has_fresh)] = run_statement(_LAST_CORRECTION, parameters)
-    if not has_any:
-        return []
+    [(has_fresh, may_be_owed)] = run_statement(_MAY_BE_OWED, parameters)
     if has_fresh:
         deliveries.waiting.flush()  # the memory may have been received a moment ago
+    elif not may_be_owed:
+        return []
     # Every project has a LOG-0001, so that name means one session only together with the project.
     project_id = find_project_id(actor, project) if project and number is not None else None
     recipient = _NAMED.format(session=_BY_CLIENT_ID if number is None else _BY_NUMBER) if session else _UNNAMED
     parameters["projects"] = as_array([project_id] if project_id else actor.projects)
-    return [_Owed(*row) for row in run_statement(_OWED.format(recipient=recipient), parameters)]
+    # Planned each time: it should start from the corrections or from the deliveries, whichever are fewer.
+    with connection.cursor() as cursor:
+        cursor.execute(_OWED.format(recipient=recipient), parameters)
+        return [_Owed(*row) for row in cursor.fetchall()]
 
 
 def _notices(actor: Actor, owed: list[_Owed]) -> list[Notice]:

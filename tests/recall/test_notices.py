@@ -2,10 +2,11 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
+from django.db.models import F
 from django.utils import timezone
 
 from memory.models import Observation, Session
-from recall import deliveries
+from recall import deliveries, notices
 from recall.models.deliveries import Delivery
 from tests.tenants import ok
 
@@ -37,6 +38,18 @@ def test_a_correction_is_told_once_and_only_to_the_session_that_received_the_mem
 
     [recipient] = ok(acme.get(f"/observations/{port}/recipients"))["results"]
     assert (recipient["reader"], recipient["session"], recipient["is_current"]) == (reader.email, "b", True)
+
+
+@pytest.mark.parametrize("most_checked", [1000, 1])
+def test_a_correction_from_hours_ago_is_told_although_others_followed(acme, port, reader, monkeypatch, most_checked):
+    monkeypatch.setattr(notices, "_MAY_BE_OWED", notices._MAY_BE_OWED.replace("1000", str(most_checked)))
+    for each in (port, acme.save("Lunch is at noon.")["id"]):
+        acme.patch(f"/observations/{each}", {"content": f"Port {each}."})
+    deliveries.waiting.flush()
+    Observation.objects.filter(organization_id=acme.id).update(corrected_at=F("corrected_at") - timedelta(hours=3))
+
+    assert told(reader, "b") == [(port, "corrected", f"Port {port}.")]
+    assert told(reader, "b") == []
 
 
 def test_of_calls_at_the_same_moment_one_is_told(acme, port, reader):
