@@ -1,4 +1,4 @@
-"""Search times before and after the installation has grown, with SQLite FTS5 beside them to show the machine's drift.
+"""Search times in an installation that has grown, each beside a baseline that shows the machine's drift.
 
     python -m benchmarks.search_scale SET project --url URL --key KEY [--times 10] [--vectors]
     python -m benchmarks.search_scale SET tenants --url URL --key KEY [--organizations 1000]
@@ -8,20 +8,26 @@ you will throw away.
 
   project  The set, which is loaded already, gains copies of its whole history in earlier decades. Each answer then has
            older twins, and every word is that many times commoner. With --vectors, the copies get synthetic vectors.
+           It is timed before and after, beside SQLite FTS5.
   tenants  The set's last 1,000 memories are loaded into an empty installation, then copied to other organisations.
+           It takes turns with a second installation, started here, in which the project is alone.
 """
 
 import argparse
 import time
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import psycopg
 
 from benchmarks.search_speed import Server, Sqlite, compare, read_set, spread
 from config.local import places
 from config.local.folder import DataFolder
+from tests.installation import Installation
 
+MODES = ("fast", "balanced")
 IDS_A_COPY = 10_000_000
 SHIFT = f"copy * {IDS_A_COPY}::bigint"
 ROWS = {
@@ -83,6 +89,63 @@ def add_tenants(database, project, options):
             copy_rows(database, table, project, options.organizations - 1, changes)
 
 
+@contextmanager
+def growing(server, memories, how, options):
+    """Yields the function that grows the installation."""
+    project = server.call(f"/projects/{memories[0]['project']}")["id"]
+
+    def grow():
+        started = time.monotonic()
+        how(database, project, options)
+        database.execute("VACUUM ANALYZE")
+        database.execute("CHECKPOINT")
+        [[total]] = database.execute("SELECT count(*) FROM memory_observation").fetchall()
+        print(f"{total:,} memories in the installation, copied in {time.monotonic() - started:.0f} s", flush=True)
+
+    with psycopg.connect(DataFolder(places.data_dir()).running_settings()["DATABASE_URL"], autocommit=True) as database:
+        # As a replica, Postgres checks no foreign keys.
+        database.execute(
+            "SET statement_timeout = 0; SET maintenance_work_mem = '1GB'; SET session_replication_role = replica"
+        )
+        database.execute("VACUUM ANALYZE")
+        yield grow
+
+
+def warm_and_compare(systems, queries, count):
+    for ask in systems.values():
+        for query in queries[-30:]:
+            ask(query)
+    return compare(systems, spread(queries, count))
+
+
+def large_project(server, memories, queries, options):
+    systems = {"SQLite FTS5": Sqlite(memories).search} | {mode: partial(server.search, mode=mode) for mode in MODES}
+    with growing(server, memories, grow_project, options) as grow:
+        before = warm_and_compare(systems, queries, options.queries)
+        grow()
+    after = warm_and_compare(systems, queries, options.queries)
+    print(", ".join(f"{name} {after[name] / before[name]:.2f}x" for name in before))
+
+
+def many_tenants(server, memories, queries, options):
+    memories = memories[-1000:]
+    queries = [{name: value for name, value in query.items() if name != "before"} for query in queries]
+    settings = {"CAIRN_EMBEDDINGS": "on", "CAIRN_KEY_REQUESTS_PER_MINUTE": 10**6, "CAIRN_ORG_REQUESTS_PER_MINUTE": 0}
+    with TemporaryDirectory() as folder, Installation(Path(folder), **settings) as second:
+        key = second.organization("alone").key
+        for each in (server, Server(second.url, key)):
+            each.store(memories)
+            each.catch_up()
+        with second.database() as database:
+            database.execute("VACUUM ANALYZE")
+        with growing(Server(options.url, options.key), memories, add_tenants, options) as grow:
+            grow()
+        servers = {"alone": Server(second.url, key), "among all": Server(options.url, options.key)}
+        for mode in MODES:
+            systems = {f"{mode}, {name}": partial(each.search, mode=mode) for name, each in servers.items()}
+            warm_and_compare(systems, queries, options.queries)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("set", type=Path, metavar="SET")
@@ -95,35 +158,8 @@ def main():
     parser.add_argument("--queries", type=int, default=200)
     options = parser.parse_args()
 
-    server, (memories, queries) = Server(options.url, options.key), read_set(options.set)
-    if options.growth == "tenants":
-        memories = memories[-1000:]
-        server.store(memories)
-        server.catch_up()
-        queries = [{name: value for name, value in query.items() if name != "before"} for query in queries]
-    systems = {mode: lambda query, mode=mode: server.search(query, mode) for mode in ("fast", "balanced")}
-    systems = {"SQLite FTS5": Sqlite(memories).search, **systems}
-    project = server.call(f"/projects/{memories[0]['project']}")["id"]
-
-    def measure(database):
-        database.execute("VACUUM ANALYZE")
-        [[total]] = database.execute("SELECT count(*) FROM memory_observation").fetchall()
-        print(f"{total:,} memories in the installation")
-        for query in queries[-30:]:
-            server.search(query)
-        return compare(systems, spread(queries, options.queries))
-
-    with psycopg.connect(DataFolder(places.data_dir()).running_settings()["DATABASE_URL"], autocommit=True) as database:
-        # As a replica, Postgres checks no foreign keys.
-        database.execute(
-            "SET statement_timeout = 0; SET maintenance_work_mem = '1GB'; SET session_replication_role = replica"
-        )
-        before, started = measure(database), time.monotonic()
-        (grow_project if options.growth == "project" else add_tenants)(database, project, options)
-        database.execute("CHECKPOINT")
-        print(f"Copied in {time.monotonic() - started:.0f} s", flush=True)
-        after = measure(database)
-    print(", ".join(f"{name} {after[name] / before[name]:.2f}x" for name in before))
+    run = large_project if options.growth == "project" else many_tenants
+    run(Server(options.url, options.key), *read_set(options.set), options)
 
 
 if __name__ == "__main__":
