@@ -51,9 +51,9 @@ def insert_rows(rows: Sequence[Model]) -> None:
         return
     table, columns, listed = _shape(type(rows[0]))
     ids = run_statement(
-        f"INSERT INTO {table} ({listed}) SELECT {listed} "
-        f"FROM jsonb_populate_recordset(jsonb_populate_record(NULL::{table}, %s::jsonb), %s::jsonb) RETURNING id",
-        _shared_and_own(rows, columns),
+        f"INSERT INTO {table} ({listed}) "
+        f"SELECT {listed} FROM jsonb_populate_recordset(NULL::{table}, %s::jsonb) RETURNING id",
+        [_as_json(rows, columns)],
     )
     for row, (row_id,) in zip(rows, ids, strict=True):
         row.pk, row._state.adding, row._state.db = row_id, False, DEFAULT_DB_ALIAS
@@ -99,20 +99,6 @@ def _shape(model: type[Model]) -> tuple[str, list[str], str]:
 def _selected(model: type[Model]) -> list[str]:
     # Django tells the driver to leave jsonb undecoded.
     return [f'"{field.column}"' + "::json" * isinstance(field, JSONField) for field in model._meta.concrete_fields]
-
-
-def _shared_and_own(rows: Sequence[Model], columns: list[str]) -> list[str]:
-    """As JSON: the values that all the rows have in common, which are most, and each row's others."""
-    by_column = dict(zip(columns, zip(*map(itemgetter(*columns), map(vars, rows)), strict=True), strict=True))
-    shared = {column: values[0] for column, values in by_column.items() if _are_alike(values)}
-    own = [column for column in columns if column not in shared]
-    others = [dict(zip(own, values, strict=True)) for values in zip(*(by_column[name] for name in own), strict=True)]
-    return [orjson.dumps(shared).decode(), orjson.dumps(others or [{}] * len(rows)).decode()]
-
-
-def _are_alike(values: tuple[Any, ...]) -> bool:
-    # Python takes {"on": 1} and {"on": True} for equal.
-    return not (values[0] and isinstance(values[0], dict | list)) and values.count(values[0]) == len(values)
 
 
 def _as_json(rows: Sequence[Model], columns: list[str]) -> str:

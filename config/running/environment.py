@@ -34,8 +34,6 @@ def loading() -> Iterator[None]:
         yield
     finally:
         gc.freeze()
-        # A batch makes thousands of objects that all go when it ends. The default would search them again and again.
-        gc.set_threshold(20_000)
         gc.enable()
 
 
