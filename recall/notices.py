@@ -54,6 +54,7 @@ _OWED = f"""
     WHERE d.observation_id IS NULL AND d.version <> '{Delivery.GONE}' AND {{recipient}}
     ORDER BY 2 LIMIT {MAX_AT_ONCE}"""
 # Most calls end here, with a statement whose plan suits any organisation: the reader holds no outdated version.
+# The `|| ''` keeps the planner off the reader's index, which may list thousands of deliveries.
 _MOST_CHECKED = 1_000
 _MAY_BE_OWED = f"""
     SELECT max(corrected_at) > now() - interval '5 seconds',
