@@ -30,7 +30,7 @@ class Breaker:
 
         def wait_or_break(connection, exchange, **options):
             only_local = exchange.__name__.startswith("_set_")  # such as switching autocommit back on
-            if self.countdown is not None and not only_local and threading.current_thread().name.startswith("WSGI"):
+            if self.countdown is not None and not only_local and threading.current_thread().name.startswith("django"):
                 self.countdown -= 1
                 if self.countdown == 0:
                     connection.pgconn.finish()
