@@ -15,7 +15,6 @@ from accounts.actor import Actor
 from accounts.projects.lookup import find_project_id
 from accounts.statements import run_statement
 from memory.models import Observation
-from memory.rows import as_array
 from memory.sessions.finding import log_number
 from memory.sessions.on_demand import IDLE_AFTER
 from memory.text.cleaning import cut
@@ -33,21 +32,21 @@ _NAMED = """d.reader = %(reader)s AND (
     (d.session_ref = %(ref)s AND (%(number)s::int IS NULL OR d.session_id IS NULL))
     OR d.session_id = ANY(ARRAY(
         SELECT id FROM memory_session WHERE organization_id = %(organization)s AND {session})))"""
-_BY_NUMBER = "number = %(number)s::int AND project_id = ANY(%(projects)s::bigint[])"
+_BY_NUMBER = "number = %(number)s AND project_id = ANY(%(projects)s)"
 _BY_CLIENT_ID = "external_id = %(ref)s AND external_id <> ''"
 # A call that names no session is the key's: it hears of what the key received lately without naming one, unless that
 # session has ended, and of what its only running session in a project received.
 _UNNAMED = """d.reader = %(reader)s AND (
-    (d.key_id = %(key)s AND d.session_ref = '' AND d.received_at > now() - %(idle)s::interval
+    (d.key_id = %(key)s AND d.session_ref = '' AND d.received_at > now() - %(idle)s
      AND NOT EXISTS (SELECT FROM memory_session s WHERE s.id = d.session_id AND s.ended_at IS NOT NULL))
     OR d.session_id = ANY(ARRAY(
         SELECT min(id) FROM memory_session
-        WHERE project_id = ANY(%(projects)s::bigint[]) AND key_id = %(key)s AND ended_at IS NULL AND NOT is_manual
+        WHERE project_id = ANY(%(projects)s) AND key_id = %(key)s AND ended_at IS NULL AND NOT is_manual
         GROUP BY project_id HAVING count(*) = 1)))"""
 _OWED = f"""
     SELECT d.id, d.memory_id, d.version, {deliveries.VERSION_SQL}
     FROM memory_observation o JOIN recall_delivery d ON d.observation_id = o.id
-    WHERE o.organization_id = %(organization)s AND o.corrected_at > now() - %(kept)s::interval
+    WHERE o.organization_id = %(organization)s AND o.corrected_at > now() - %(kept)s
       AND {{recipient}} AND d.version <> {deliveries.VERSION_SQL}
     UNION ALL
     SELECT d.id, d.memory_id, d.version, '{Delivery.GONE}' FROM recall_delivery d
@@ -164,7 +163,7 @@ def _owed(actor: Actor, session: str | None, project: str | None) -> list[_Owed]
     # Every project has a LOG-0001, so that name means one session only together with the project.
     project_id = find_project_id(actor, project) if project and number is not None else None
     recipient = _NAMED.format(session=_BY_CLIENT_ID if number is None else _BY_NUMBER) if session else _UNNAMED
-    parameters["projects"] = as_array([project_id] if project_id else actor.projects)
+    parameters["projects"] = [project_id] if project_id else list(actor.projects)
     # Planned each time: it should start from the corrections or from the deliveries, whichever are fewer.
     with connection.cursor() as cursor:
         cursor.execute(_OWED.format(recipient=recipient), parameters)
